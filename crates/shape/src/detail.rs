@@ -1,18 +1,21 @@
-/// How much of a schema to show.
+//! How much of a schema to show, and what goes first when it does not fit.
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Detail {
+    pub one_line: bool,
     /// Bytes of description for the tool, for a parameter, and for a field inside one.
     pub tool_prose: usize,
     pub parameter_prose: usize,
-    pub nested_prose: usize,
-    /// Whether defaults and bounds are shown.
-    pub limits: bool,
+    nested_prose: usize,
+    /// Bytes of the longest default or bound that is shown.
+    pub bound: usize,
     /// How many levels of objects show their optional fields, and their required ones.
     /// The parameters are the first level.
-    pub optional_depth: usize,
+    optional_depth: usize,
     pub required_depth: usize,
-    /// How many optional fields of one object are shown.
-    pub optional_fields: usize,
+    /// How many optional parameters are shown, and how many optional fields inside one.
+    optional_parameters: usize,
+    optional_nested: usize,
     /// How many enum values are shown for an optional field, and for a required one.
     pub optional_values: usize,
     pub required_values: usize,
@@ -20,66 +23,93 @@ pub(crate) struct Detail {
 
 const ALL: usize = usize::MAX;
 
+/// A limit, and what it is lowered to.
+pub(crate) type Cut = (fn(&mut Detail) -> &mut usize, usize);
+
+/// Prose goes first, then deep nesting, then what is optional, and only then anything required.
+pub(crate) const CUTS: &[Cut] = &[
+    (|d| &mut d.tool_prose, 3000),
+    (|d| &mut d.nested_prose, 200),
+    (|d| &mut d.parameter_prose, 600),
+    (|d| &mut d.tool_prose, 1500),
+    (|d| &mut d.nested_prose, 80),
+    (|d| &mut d.bound, 60),
+    (|d| &mut d.parameter_prose, 250),
+    (|d| &mut d.tool_prose, 700),
+    (|d| &mut d.nested_prose, 0),
+    (|d| &mut d.optional_values, 40),
+    (|d| &mut d.optional_depth, 4),
+    (|d| &mut d.optional_depth, 3),
+    (|d| &mut d.parameter_prose, 100),
+    (|d| &mut d.tool_prose, 300),
+    (|d| &mut d.optional_depth, 2),
+    (|d| &mut d.parameter_prose, 0),
+    (|d| &mut d.optional_values, 12),
+    (|d| &mut d.optional_nested, 24),
+    (|d| &mut d.bound, 0),
+    (|d| &mut d.optional_values, 3),
+    (|d| &mut d.optional_nested, 4),
+    (|d| &mut d.optional_parameters, 24),
+    (|d| &mut d.tool_prose, 80),
+    (|d| &mut d.optional_parameters, 10),
+    (|d| &mut d.optional_parameters, 4),
+    (|d| &mut d.optional_nested, 0),
+    (|d| &mut d.optional_parameters, 0),
+    (|d| &mut d.tool_prose, 0),
+    (|d| &mut d.required_values, 50),
+    (|d| &mut d.required_depth, 2),
+    (|d| &mut d.required_values, 8),
+    (|d| &mut d.required_depth, 1),
+    (|d| &mut d.required_depth, 0),
+];
+
 impl Detail {
     pub const FULL: Self = Self {
+        one_line: false,
         tool_prose: ALL,
         parameter_prose: ALL,
         nested_prose: ALL,
-        limits: true,
+        bound: ALL,
         optional_depth: ALL,
         required_depth: ALL,
-        optional_fields: ALL,
+        optional_parameters: ALL,
+        optional_nested: ALL,
         optional_values: ALL,
         required_values: ALL,
     };
 
     /// Enough to make the call, on one line.
     pub const BRIEF: Self = Self {
-        tool_prose: 140,
+        one_line: true,
+        tool_prose: 120,
         parameter_prose: 0,
         nested_prose: 0,
-        limits: false,
-        optional_depth: 1,
-        required_depth: 3,
-        optional_fields: ALL,
-        optional_values: 4,
-        required_values: 24,
+        bound: 0,
+        optional_depth: 2,
+        optional_nested: 6,
+        optional_values: 6,
+        ..Self::FULL
     };
 
-    /// This detail, then ever less. Prose goes first, then deep nesting, then what is
-    /// optional, and only then anything required.
-    pub fn and_less(self) -> impl Iterator<Item = Self> {
-        let cuts: [fn(&mut Self); 18] = [
-            |d| d.cut_prose(3000, 600, 200),
-            |d| d.cut_prose(1500, 300, 100),
-            |d| d.cut_prose(800, 200, 60),
-            |d| d.cut_prose(600, 160, 0),
-            |d| d.optional_depth = d.optional_depth.min(4),
-            |d| d.optional_depth = d.optional_depth.min(3),
-            |d| d.cut_prose(400, 80, 0),
-            |d| d.optional_depth = d.optional_depth.min(2),
-            |d| d.optional_depth = 1,
-            |d| d.cut_prose(200, 0, 0),
-            |d| (d.limits, d.optional_values) = (false, d.optional_values.min(12)),
-            |d| (d.optional_fields, d.optional_values) = (24, d.optional_values.min(4)),
-            |d| d.optional_fields = 8,
-            |d| (d.optional_fields, d.tool_prose) = (3, 100),
-            |d| d.optional_fields = 0,
-            |d| (d.required_depth, d.required_values) = (2, d.required_values.min(50)),
-            |d| (d.required_depth, d.required_values) = (1, 8),
-            |d| (d.required_depth, d.tool_prose) = (0, 60),
-        ];
-        let less = cuts.into_iter().scan(self, |detail, cut| {
-            let before = *detail;
-            cut(detail);
-            Some((*detail != before).then_some(*detail))
-        });
-        std::iter::once(self).chain(less.flatten())
+    pub fn with(mut self, cuts: &[Cut]) -> Self {
+        for (limit, most) in cuts {
+            let limit = limit(&mut self);
+            *limit = (*limit).min(*most);
+        }
+        self
     }
 
-    fn cut_prose(&mut self, tool: usize, parameter: usize, nested: usize) {
-        self.tool_prose = self.tool_prose.min(tool);
-        self.parameter_prose = self.parameter_prose.min(parameter);
-        self.nested_prose = self.nested_prose.min(nested);
+    /// Bytes of description for a field at `level`.
+    pub fn prose(&self, level: usize) -> usize {
+        if level <= 1 { self.parameter_prose } else { self.nested_prose }
+    }
+
+    /// How many optional fields of one object are shown at `level`.
+    pub fn optional_fields(&self, level: usize) -> usize {
+        match level {
+            1 => self.optional_parameters,
+            _ if level <= self.optional_depth => self.optional_nested,
+            _ => 0,
+        }
     }
 }

@@ -1,19 +1,19 @@
-//! JSON Schema written like TypeScript.
+//! Types written like TypeScript's, at one level of detail.
 
-use std::collections::{HashMap, HashSet, VecDeque};
-
-use serde_json::Value;
+use std::collections::HashMap;
 
 use crate::{
+    comments::{Comments, commented},
     detail::Detail,
-    references::{References, type_name},
-    text::{clip, one_line, visible_json},
+    types::{Definition, Field, Object, Schema, Shape, Type, distinct},
 };
 
-/// Deeper references get a name in place of being written out, which bounds the stack.
-const DEEPEST_INLINE: usize = 24;
-/// An object without notes stays on one line up to this length.
-const SHORT_OBJECT: usize = 100;
+/// An object without comments stays on one line up to this length.
+const SHORT_OBJECT: usize = 200;
+/// One line has no room for definitions, so names are written out. These limits keep names
+/// that use other names from multiplying, or from exhausting the stack.
+const MOST_EXPANSIONS: usize = 32;
+const DEEPEST_EXPANSION: usize = 4;
 
 /// Where in the arguments a type stands.
 #[derive(Clone, Copy)]
@@ -22,394 +22,208 @@ struct Place {
     level: usize,
     /// Whether every field on the way to it is required.
     required: bool,
-    /// How many schemas enclose it.
-    nesting: usize,
 }
 
-/// A written type: its alternatives, and the notes that belong beside it.
-#[derive(Default)]
-struct Written {
-    alternatives: Vec<String>,
-    default: Option<String>,
-    bounds: Vec<String>,
-    prose: Vec<String>,
+struct Notation<'a> {
+    definitions: &'a [Definition],
+    detail: Detail,
+    comments: Comments,
+    /// The names that the text uses, in order, and the shallowest level of each.
+    used: Vec<usize>,
+    levels: HashMap<usize, usize>,
+    /// The names that are being written out, and how many have been.
+    expanding: Vec<usize>,
+    expansions: usize,
 }
 
-impl Written {
-    fn of(text: impl Into<String>) -> Self {
-        Self { alternatives: vec![text.into()], ..Self::default() }
+/// The signature of `name`, and whether anything was left out of it.
+pub(crate) fn write(name: &str, prose: &str, schema: &Schema, detail: Detail) -> (String, bool) {
+    let Schema { arguments: Type { shape, notes }, definitions } = schema;
+    let (comments, used, levels, expanding) = Default::default();
+    let mut notation =
+        Notation { definitions, detail, comments, used, levels, expanding, expansions: 0 };
+
+    let about_tool = notation.comments.clip(prose, detail.tool_prose);
+    let about_arguments = notation.comments.on(name, notes, detail.bound, detail.parameter_prose);
+    let comment = match prose.contains(&about_arguments) {
+        true => about_tool,
+        false => format!("{about_tool} {about_arguments}"),
+    };
+    let arguments = notation.shape(shape, Place { level: 0, required: true });
+    let arguments = if arguments == "{}" { "" } else { &arguments };
+    let mut text = commented(format!("{name}({arguments})"), comment.trim());
+
+    let mut defined = 0;
+    while let Some(index) = notation.used.get(defined) {
+        let Definition { name, value } = &definitions[*index];
+        // Any one use of the name may be required.
+        let place = Place { level: notation.levels[index], required: true };
+        let (definition, comment) = notation.typed(name, value, place);
+        text.push_str(&indented(&commented(format!("type {name} = {definition}"), &comment)));
+        defined += 1;
+    }
+    (text, notation.comments.trimmed)
+}
+
+impl Notation<'_> {
+    /// `integer = 10`, and the comment that goes with it.
+    fn typed(&mut self, key: &str, Type { shape, notes }: &Type, place: Place) -> (String, String) {
+        let comment =
+            self.comments.on(key, notes, self.detail.bound, self.detail.prose(place.level));
+        let mut text = self.shape(shape, place);
+        match &notes.default {
+            Some(value) if value.len() <= self.detail.bound => text = format!("{text} = {value}"),
+            default => self.comments.trimmed |= default.is_some(),
+        }
+        (text, comment)
     }
 
-    fn text(&self) -> String {
-        if self.alternatives.is_empty() { "any".to_owned() } else { self.alternatives.join(" | ") }
+    fn shape(&mut self, shape: &Shape, place: Place) -> String {
+        self.terms(shape, place).join("|")
     }
 
     /// The text as an operand of `[]` or `&`.
-    fn operand(&self) -> String {
-        let text = self.text();
-        let is_compound = self.alternatives.len() > 1 || text.contains(" & ");
-        if is_compound { format!("({text})") } else { text }
-    }
-
-    /// Takes over the notes of a type that this one is made of.
-    fn adopt_notes(&mut self, part: Self) {
-        self.default = self.default.take().or(part.default);
-        self.bounds.extend(part.bounds);
-        self.prose.extend(part.prose);
-    }
-
-    /// What follows the type on its line: `= 10 // [1..100] Page size`.
-    fn notes(&self) -> String {
-        let bounds =
-            (!self.bounds.is_empty()).then(|| format!("[{}]", distinct(&self.bounds).join(", ")));
-        let comment: Vec<&str> =
-            bounds.as_deref().into_iter().chain(distinct(&self.prose)).collect();
-        let default = self.default.as_ref().map(|default| format!(" = {default}"));
-        let comment = (!comment.is_empty()).then(|| format!(" // {}", comment.join(" ")));
-        default.into_iter().chain(comment).collect()
-    }
-}
-
-fn distinct(texts: &[String]) -> Vec<&str> {
-    let mut seen = HashSet::new();
-    texts.iter().map(String::as_str).filter(|text| seen.insert(*text)).collect()
-}
-
-pub(crate) struct Notation<'a> {
-    references: &'a References<'a>,
-    detail: Detail,
-    /// Whether everything must stay on one line.
-    brief: bool,
-    names: HashMap<&'a str, String>,
-    taken: HashSet<String>,
-    undefined: VecDeque<(String, &'a Value, Place)>,
-    /// Whether anything was left out.
-    pub trimmed: bool,
-}
-
-impl<'a> Notation<'a> {
-    pub fn new(references: &'a References<'a>, detail: Detail, brief: bool) -> Self {
-        let (names, taken, undefined) = Default::default();
-        Self { references, detail, brief, names, taken, undefined, trimmed: false }
-    }
-
-    /// The type of the arguments, and a line defining each name that it uses.
-    pub fn arguments(&mut self, schema: &'a Value) -> (String, Vec<String>) {
-        let arguments = self.write(schema, Place { level: 0, required: true, nesting: 0 });
-        let mut definitions = Vec::new();
-        while let Some((name, schema, place)) = self.undefined.pop_front() {
-            let written = self.write(schema, Place { nesting: 0, ..place });
-            definitions.push(format!("type {name} = {}{}", written.text(), written.notes()));
-        }
-        (arguments.text(), definitions)
-    }
-
-    pub fn prose(&mut self, text: &str, bytes: usize) -> Option<String> {
-        // Only as much is cleaned as can be shown, with room for indentation to collapse.
-        let head = &text[..text.floor_char_boundary(bytes.saturating_mul(8).max(1))];
-        let line = one_line(head);
-        self.trimmed |= line.len() > bytes || head.len() < text.len();
-        (bytes > 0 && !line.is_empty()).then(|| clip(&line, bytes))
-    }
-
-    fn write(&mut self, schema: &'a Value, place: Place) -> Written {
-        if schema == false {
-            return Written::of("never");
-        }
-        let place = Place { nesting: place.nesting + 1, ..place };
-        let mut written = Written::default();
-        self.note(schema, place, &mut written);
-
-        // A schema must satisfy all of its parts.
-        let mut parts = vec![self.own_type(schema, place)];
-        if let Some(reference) = schema["$ref"].as_str() {
-            parts.push(self.reference(reference, place));
-        }
-        for branches in ["anyOf", "oneOf"].iter().filter_map(|key| schema[key].as_array()) {
-            parts.push(self.union(branches, place));
-        }
-        for part in schema["allOf"].as_array().into_iter().flatten() {
-            parts.push(self.write(part, place));
-        }
-        let is_vague = |part: &&Written| matches!(part.text().as_str(), "any" | "object" | "{}");
-        let mut telling: Vec<&Written> = parts.iter().filter(|part| !is_vague(part)).collect();
-        if telling.is_empty() {
-            telling.extend(parts.iter().find(|part| !part.alternatives.is_empty()));
-        }
-        written.alternatives = match telling[..] {
-            [] => Vec::new(),
-            [only] => only.alternatives.clone(),
-            _ => vec![telling.iter().map(|part| part.operand()).collect::<Vec<_>>().join(" & ")],
+    fn operand(&mut self, shape: &Shape, place: Place) -> String {
+        let terms = self.terms(shape, place);
+        let is_intersection = |shape: &Shape| matches!(shape, Shape::Intersection(_));
+        let is_compound = match shape {
+            Shape::Named(index) => {
+                self.detail.one_line && is_intersection(&self.definitions[*index].value.shape)
+            }
+            Shape::Union(alternatives) => alternatives.iter().any(is_intersection),
+            other => is_intersection(other),
         };
-        if schema["nullable"] == true && !written.alternatives.is_empty() {
-            written.alternatives.push("null".to_owned());
-        }
-        written.alternatives =
-            distinct(&written.alternatives).into_iter().map(String::from).collect();
-        parts.into_iter().for_each(|part| written.adopt_notes(part));
-        written
-    }
-
-    fn note(&mut self, schema: &Value, place: Place, written: &mut Written) {
-        let bytes =
-            if place.level <= 1 { self.detail.parameter_prose } else { self.detail.nested_prose };
-        written
-            .prose
-            .extend(schema["description"].as_str().and_then(|text| self.prose(text, bytes)));
-        // On an optional field, `= null` says nothing that `?` does not.
-        let default = schema.get("default").filter(|default| !default.is_null());
-        let bounds = bounds(schema);
-        if self.detail.limits {
-            (written.default, written.bounds) = (default.map(literal), bounds);
+        if is_compound || terms.len() > 1 {
+            format!("({})", terms.join("|"))
         } else {
-            self.trimmed |= default.is_some() || !bounds.is_empty();
+            terms.concat()
         }
     }
 
-    fn own_type(&mut self, schema: &'a Value, place: Place) -> Written {
-        if let Some(value) = schema.get("const") {
-            return Written::of(literal(value));
-        }
-        if let Some(values) = schema["enum"].as_array().filter(|values| !values.is_empty()) {
-            let Detail { required_values, optional_values, .. } = self.detail;
-            let shown = if place.required { required_values } else { optional_values };
-            let mut alternatives: Vec<String> = values.iter().take(shown).map(literal).collect();
-            if values.len() > shown {
-                self.trimmed = true;
-                alternatives.push("…".to_owned());
+    /// The alternatives of a shape. Most have only one.
+    fn terms(&mut self, shape: &Shape, place: Place) -> Vec<String> {
+        vec![match shape {
+            Shape::Any => "any".to_owned(),
+            Shape::Never => "never".to_owned(),
+            Shape::Null => "null".to_owned(),
+            Shape::Word(text) | Shape::Literal(text) => text.clone(),
+            Shape::Array(item) => self.operand(item, place) + "[]",
+            Shape::Tuple(first, rest) => {
+                let mut items: Vec<_> = first.iter().map(|item| self.shape(item, place)).collect();
+                items.extend(rest.iter().map(|item| format!("...{}[]", self.operand(item, place))));
+                format!("[{}]", items.join(", "))
             }
-            return Written { alternatives, ..Written::default() };
-        }
-        let has = |keys: &[&str]| keys.iter().any(|key| schema.get(key).is_some());
-        let mut types: Vec<&str> = match &schema["type"] {
-            Value::Array(types) => types.iter().filter_map(Value::as_str).collect(),
-            single => single.as_str().into_iter().collect(),
-        };
-        // Parameters are shown even where the type is missing or misspelt.
-        if has(&["properties", "required"]) && (types.is_empty() || place.level == 0) {
-            types = vec!["object"];
-        } else if has(&["items", "prefixItems"]) && types.is_empty() {
-            types = vec!["array"];
-        }
-        let mut seen = HashSet::new();
-        let mut written = Written::default();
-        for name in types.into_iter().filter(|name| seen.insert(*name)) {
-            let text = match name {
-                "object" => self.object(schema, place),
-                "array" => self.array(schema, place, &mut written),
-                other => clip(&one_line(other), 40),
-            };
-            written.alternatives.push(text);
-        }
-        written
-    }
-
-    fn union(&mut self, branches: &'a [Value], place: Place) -> Written {
-        let mut union = Written::default();
-        let mut accepts_anything = false;
-        for branch in branches {
-            let mut branch = self.write(branch, place);
-            accepts_anything |= branch.alternatives.is_empty();
-            // The usual way to describe each value of an enum.
-            if let ([value], [prose]) = (&branch.alternatives[..], &mut branch.prose[..])
-                && value.starts_with('"')
-            {
-                *prose = format!("{value}: {prose}");
+            Shape::Object(object) => self.object(object, place),
+            Shape::Intersection(parts) => {
+                distinct(parts.iter().map(|part| self.operand(part, place)).collect()).join(" & ")
             }
-            union.alternatives.append(&mut branch.alternatives);
-            union.adopt_notes(branch);
-        }
-        if accepts_anything && !union.alternatives.is_empty() {
-            union.alternatives.push("any".to_owned());
-        }
-        union
+            Shape::Union(alternatives) => return self.union(alternatives, place),
+            Shape::Named(index) => return self.named(*index, place),
+        }]
     }
 
-    fn reference(&mut self, reference: &'a str, place: Place) -> Written {
-        let Some(target) = self.references.target(reference) else {
-            return Written::default();
-        };
-        // The parameters themselves are always written out, even if they recur.
-        let is_root = place.level == 0 && place.nesting == 1;
-        if is_root || (!self.references.is_shared(reference) && place.nesting < DEEPEST_INLINE) {
-            return self.write(target, place);
-        }
-        if self.brief {
-            self.trimmed = true;
-            let is_plain = [
-                "$ref",
-                "anyOf",
-                "oneOf",
-                "allOf",
-                "properties",
-                "items",
-                "prefixItems",
-                "additionalProperties",
-                "patternProperties",
-            ]
-            .iter()
-            .all(|key| target.get(key).is_none());
-            return match target["type"].as_str() {
-                _ if is_plain => self.write(target, place),
-                Some("array") => Written::of("any[]"),
-                _ => Written::of("object"),
-            };
-        }
-        if let Some(name) = self.names.get(reference) {
-            return Written::of(name);
-        }
-        let mut name = type_name(reference);
-        while !self.taken.insert(name.clone()) {
-            name = format!("{name}{}", self.taken.len());
-        }
-        self.names.insert(reference, name.clone());
-        // Another use of the name may be required, even if this one is not.
-        self.undefined.push_back((name.clone(), target, Place { required: true, ..place }));
-        Written::of(name)
-    }
-
-    fn array(&mut self, schema: &'a Value, place: Place, array: &mut Written) -> String {
-        let (tuple, rest) = match (&schema["prefixItems"], &schema["items"]) {
-            (Value::Array(tuple), rest) => (tuple.as_slice(), rest),
-            (_, Value::Array(tuple)) => (tuple.as_slice(), &schema["additionalItems"]),
-            (_, items) => (&[][..], items),
-        };
-        let mut item = |schema, text: fn(&Written) -> String| {
-            let mut item = self.write(schema, place);
-            let text = text(&item);
-            let default = item.default.take().map(|default| format!("default {default}"));
-            item.bounds = item
-                .bounds
-                .into_iter()
-                .chain(default)
-                .map(|bound| format!("each {bound}"))
-                .collect();
-            array.adopt_notes(item);
-            text
-        };
-        if tuple.is_empty() {
-            return format!("{}[]", item(rest, Written::operand));
-        }
-        let mut items: Vec<String> =
-            tuple.iter().map(|schema| item(schema, Written::text)).collect();
-        if rest.is_object() {
-            items.push(format!("...{}[]", item(rest, Written::operand)));
-        }
-        format!("[{}]", items.join(", "))
-    }
-
-    fn object(&mut self, schema: &'a Value, place: Place) -> String {
-        let fields = self.fields(schema, place);
-        match fields.as_slice() {
-            [] if schema["additionalProperties"] == false || place.level == 0 => {
-                return "{}".to_owned();
+    fn union(&mut self, alternatives: &[Shape], place: Place) -> Vec<String> {
+        let Detail { required_values, optional_values, one_line, .. } = self.detail;
+        let most = if place.required { required_values } else { optional_values };
+        let mut terms = Vec::new();
+        let mut values = 0;
+        for alternative in alternatives {
+            values += usize::from(matches!(alternative, Shape::Literal(_)));
+            match alternative {
+                Shape::Literal(_) if values > most => {}
+                // Leaving the field out does as well.
+                Shape::Null if one_line && !place.required => {}
+                shown => terms.extend(self.terms(shown, place)),
             }
-            [] => return "object".to_owned(),
-            [only] if only.0.starts_with('…') && place.level > 0 => return "{…}".to_owned(),
-            _ => {}
         }
-        let length: usize = fields.iter().map(|(field, _)| field.len()).sum();
-        let is_plain =
-            fields.iter().all(|(field, notes)| !notes.contains(" // ") && !field.contains('\n'));
-        let fields = fields.into_iter().map(|(field, notes)| field + &notes);
-        if self.brief || (is_plain && length <= SHORT_OBJECT) {
-            return format!("{{{}}}", fields.collect::<Vec<_>>().join(", "));
+        if values > most {
+            terms.push(self.omitted(format!("…{} more", values - most)));
         }
-        let lines: String =
-            fields.map(|field| format!(" {}\n", field.replace('\n', "\n "))).collect();
-        format!("{{\n{lines}}}")
+        distinct(terms)
     }
 
-    /// Each field as `name?: type`, and its notes.
-    fn fields(&mut self, schema: &'a Value, place: Place) -> Vec<(String, String)> {
-        let required: Vec<&str> =
-            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-        let is_required: HashSet<&str> = required.iter().copied().collect();
-        let declared = schema["properties"].as_object().into_iter().flatten();
-        let undeclared = required.iter().filter(|name| schema["properties"].get(name).is_none());
-        let named = declared
-            .map(|(name, schema)| (name.as_str(), schema))
-            .chain(undeclared.map(|name| (*name, &Value::Null)))
-            .map(|(name, schema)| {
-                let required = is_required.contains(name);
-                (format!("{}{}", key(name), if required { "" } else { "?" }), schema, required)
-            });
-        let patterns = schema["patternProperties"].as_object().into_iter().flatten();
-        let patterned = patterns
-            .map(|(pattern, schema)| (format!("[key: /{}/]", one_line(pattern)), schema, false));
-        let others = Some(&schema["additionalProperties"])
-            .filter(|others| others.as_object().is_some_and(|others| !others.is_empty()))
-            .map(|others| ("[key: string]".to_owned(), others, false));
+    fn named(&mut self, index: usize, place: Place) -> Vec<String> {
+        let Definition { name, value } = &self.definitions[index];
+        if let Shape::Object(object) = &value.shape
+            && !object.fields.is_empty()
+            && self.shown(object, place).next().is_none()
+        {
+            return vec![self.omitted("{…}".to_owned())];
+        }
+        if !self.detail.one_line {
+            self.used.extend((!self.levels.contains_key(&index)).then_some(index));
+            let level = self.levels.entry(index).or_insert(place.level);
+            *level = place.level.min(*level);
+            return vec![name.clone()];
+        }
+        if self.expanding.contains(&index)
+            || self.expanding.len() == DEEPEST_EXPANSION
+            || self.expansions == MOST_EXPANSIONS
+        {
+            return vec![
+                if matches!(value.shape, Shape::Object(_)) { "{…}" } else { "…" }.to_owned(),
+            ];
+        }
+        self.expansions += 1;
+        self.expanding.push(index);
+        let terms = self.terms(&value.shape, place);
+        self.expanding.pop();
+        terms
+    }
 
+    fn object(&mut self, object: &Object, place: Place) -> String {
         let level = place.level + 1;
-        let mut optional_left =
-            if level <= self.detail.optional_depth { self.detail.optional_fields } else { 0 };
-        let mut fields = Vec::new();
-        let mut hidden = 0;
-        for (label, schema, required) in named.chain(patterned).chain(others) {
-            let shown =
-                if required { level <= self.detail.required_depth } else { optional_left > 0 };
-            // One line has no room for the inside of what need not be sent.
-            if !shown || (self.brief && !place.required) {
-                hidden += 1;
-                continue;
-            }
-            optional_left -= usize::from(!required);
-            let written =
-                self.write(schema, Place { level, required: required && place.required, ..place });
-            fields.push((format!("{label}: {}", written.text()), written.notes()));
+        // A lone parameter is what the call is about, whether or not it says so.
+        let is_wrapper = level == 1 && object.fields.len() == 1;
+        let mut lines = Vec::new();
+        for Field { key, required, value } in self.shown(object, place) {
+            let place = Place { level, required: place.required && (*required || is_wrapper) };
+            let (text, comment) = self.typed(key, value, place);
+            let mark = if *required || key.starts_with('[') { "" } else { "?" };
+            lines.push((format!("{key}{mark}: {text}"), comment));
         }
-        if hidden > 0 {
-            self.trimmed = true;
-            fields.push((format!("…{hidden} more"), String::new()));
+        match object.fields.len() - lines.len() {
+            0 => {}
+            _ if lines.is_empty() => return self.omitted("{…}".to_owned()),
+            hidden => lines.push((self.omitted(format!("…{hidden} more")), String::new())),
         }
-        fields
+        let prose = self.comments.clip(&object.prose, self.detail.prose(place.level));
+        let is_plain =
+            lines.iter().all(|(text, comment)| comment.is_empty() && !text.contains('\n'));
+        let length: usize = lines.iter().map(|(text, _)| text.len()).sum();
+        let lines = lines.into_iter().map(|(text, comment)| commented(text, &comment));
+        if self.detail.one_line || (is_plain && prose.is_empty() && length <= SHORT_OBJECT) {
+            return format!("{{{}}}", lines.collect::<Vec<_>>().join(", "));
+        }
+        let heading = (!prose.is_empty()).then(|| format!("// {prose}"));
+        let body: String = heading.into_iter().chain(lines).map(|line| indented(&line)).collect();
+        format!("{{{body}\n}}")
+    }
+
+    /// The fields that there is room for.
+    fn shown<'o>(
+        &self,
+        object: &'o Object,
+        place: Place,
+    ) -> impl Iterator<Item = &'o Field> + use<'o> {
+        let Detail { one_line, required_depth, .. } = self.detail;
+        // One line has no room for the inside of what need not be sent.
+        let fields = if one_line && !place.required { &[][..] } else { &object.fields };
+        let most = self.detail.optional_fields(place.level + 1);
+        let mut optional = 0;
+        fields.iter().filter(move |field| {
+            optional += usize::from(!field.required);
+            if field.required { place.level < required_depth } else { optional <= most }
+        })
+    }
+
+    fn omitted(&mut self, mark: String) -> String {
+        self.comments.trimmed = true;
+        mark
     }
 }
 
-fn literal(value: &Value) -> String {
-    visible_json(&value.to_string())
-}
-
-fn key(name: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$');
-    if !name.is_empty() && name.chars().all(is_plain) {
-        name.to_owned()
-    } else {
-        literal(&name.into())
-    }
-}
-
-fn bounds(schema: &Value) -> Vec<String> {
-    /// What Zod gives every integer, and so no bound at all.
-    const SAFE_INTEGER: u64 = (1 << 53) - 1;
-    let number = |key: &str| {
-        let number = schema[key].as_number()?;
-        (number.as_i64().map(i64::unsigned_abs) != Some(SAFE_INTEGER)).then_some(number)
-    };
-    let mut bounds = Vec::new();
-    for (least, most, unit) in [
-        ("minimum", "maximum", ""),
-        ("minLength", "maxLength", " chars"),
-        ("minItems", "maxItems", " items"),
-        ("minProperties", "maxProperties", " keys"),
-    ] {
-        bounds.extend(match (number(least), number(most)) {
-            (Some(least), Some(most)) => Some(format!("{least}..{most}{unit}")),
-            (Some(least), None) => Some(format!(">={least}{unit}")),
-            (None, Some(most)) => Some(format!("<={most}{unit}")),
-            (None, None) => None,
-        });
-    }
-    for (key, sign) in
-        [("exclusiveMinimum", ">"), ("exclusiveMaximum", "<"), ("multipleOf", "multiple of ")]
-    {
-        bounds.extend(number(key).map(|number| format!("{sign}{number}")));
-    }
-    bounds.extend(schema["format"].as_str().map(one_line));
-    bounds.extend(schema["pattern"].as_str().map(|pattern| format!("/{}/", one_line(pattern))));
-    for (key, word) in [("uniqueItems", "unique"), ("deprecated", "deprecated")] {
-        bounds.extend((schema[key] == true).then(|| word.to_owned()));
-    }
-    bounds
+/// `text` on new lines, one space in. A single space joins the next word's token.
+fn indented(text: &str) -> String {
+    format!("\n {}", text.replace('\n', "\n "))
 }

@@ -1,11 +1,13 @@
 use serde_json::Value;
 
 use crate::{
-    detail::Detail,
-    estimate_tokens,
-    notation::Notation,
-    references::References,
-    text::{clip, first_sentence, one_line, visible_json},
+    comments::commented,
+    detail::{CUTS, Detail},
+    estimate_tokens, notation,
+    read::read,
+    text::{first_sentence, one_line, visible_json},
+    tokens::estimate_up_to,
+    types::Schema,
 };
 
 /// A tool, ready to be written out for the model. Every form starts with the tool's name,
@@ -13,8 +15,8 @@ use crate::{
 pub struct Signature<'a> {
     name: &'a str,
     description: &'a str,
-    schema: &'a Value,
-    references: References<'a>,
+    json: &'a Value,
+    schema: Schema,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,59 +37,62 @@ impl Rendered {
 impl<'a> Signature<'a> {
     /// `definition` is a tool as its server lists it.
     pub fn new(name: &'a str, definition: &'a Value) -> Self {
-        let schema = &definition["inputSchema"];
+        let json = &definition["inputSchema"];
         let mut texts = ["description", "title"].iter().filter_map(|key| definition[key].as_str());
         let description = texts.find(|text| !text.trim().is_empty()).unwrap_or_default();
-        Self { name, description, schema, references: References::new(schema) }
+        Self { name, description, json, schema: read(json) }
     }
 
     /// Every parameter, type, required mark, enum value, default, bound and description.
     pub fn full(&self) -> Rendered {
-        self.render(Detail::FULL, false)
+        self.within(usize::MAX)
     }
 
-    /// As much of [`Self::full`] as fits `tokens`.
+    /// As much of [`Self::full`] as fits `tokens`. The least is `name(…)`, fit or not.
     pub fn within(&self, tokens: usize) -> Rendered {
-        self.fit(Detail::FULL, false, tokens)
+        self.fit(&one_line(self.description), Detail::FULL, tokens)
     }
 
-    /// One line within `tokens`: parameters, types and a first sentence.
+    /// One line within `tokens`: parameters, types and a first sentence. The least is
+    /// `name(…)`, fit or not.
     pub fn brief(&self, tokens: usize) -> Rendered {
-        self.fit(Detail::BRIEF, true, tokens)
+        self.fit(&first_sentence(self.description), Detail::BRIEF, tokens)
     }
 
     /// The description, and on the next line the JSON Schema as the server sent it.
     pub fn json(&self) -> Rendered {
-        let description = Some(one_line(self.description)).filter(|text| !text.is_empty());
-        let schema = visible_json(&self.schema.to_string());
-        Rendered::new(format!("{}{}\n{schema}", self.name, comment(description)), false)
+        let heading = commented(self.name.to_owned(), &one_line(self.description));
+        Rendered::new(format!("{heading}\n{}", visible_json(&self.json.to_string())), false)
     }
 
-    fn fit(&self, most: Detail, brief: bool, tokens: usize) -> Rendered {
-        let mut attempts = most.and_less().map(|detail| self.render(detail, brief));
-        attempts
-            .find(|attempt| attempt.tokens <= tokens)
-            .unwrap_or_else(|| Rendered::new(format!("{}(…)", self.name), true))
-    }
-
-    fn render(&self, detail: Detail, brief: bool) -> Rendered {
-        let mut notation = Notation::new(&self.references, detail, brief);
-        let (arguments, definitions) = notation.arguments(self.schema);
-        let arguments = if arguments == "{}" { "" } else { &arguments };
-        let prose = if brief {
-            Some(clip(&first_sentence(self.description), detail.tool_prose))
-                .filter(|text| !text.is_empty())
-        } else {
-            notation.prose(self.description, detail.tool_prose)
+    fn fit(&self, prose: &str, most: Detail, tokens: usize) -> Rendered {
+        let mut last = None;
+        let mut attempt = |detail: Detail| {
+            if last.replace(detail) == Some(detail) {
+                return None;
+            }
+            let (text, trimmed) = notation::write(self.name, prose, &self.schema, detail);
+            let tokens = estimate_up_to(&text, tokens.checked_sub(1)?)? + 1;
+            Some(Rendered { text, tokens, trimmed: trimmed || detail.one_line })
         };
-        let mut text = format!("{}({arguments}){}", self.name, comment(prose));
-        for definition in definitions {
-            text.push_str(&format!("\n{definition}").replace('\n', "\n "));
+        let mut counts = 0..=CUTS.len();
+        let Some((count, mut best)) =
+            counts.find_map(|count| Some((count, attempt(most.with(&CUTS[..count]))?)))
+        else {
+            return Rendered::new(format!("{}(…)", self.name), true);
+        };
+        // The cut that made it fit, such as that of a vast enum, may leave room to undo others.
+        let mut cuts = CUTS[..count].to_vec();
+        for index in (0..count.saturating_sub(1)).rev() {
+            let before = most.with(&cuts);
+            let undone = cuts.remove(index);
+            if most.with(&cuts) != before {
+                match attempt(most.with(&cuts)) {
+                    Some(better) => best = better,
+                    None => cuts.push(undone),
+                }
+            }
         }
-        Rendered::new(text, brief || notation.trimmed)
+        best
     }
-}
-
-fn comment(prose: Option<String>) -> String {
-    prose.map(|prose| format!(" // {prose}")).unwrap_or_default()
 }

@@ -11,7 +11,7 @@ fn is_hidden(c: char) -> bool {
 /// `text` on one line, with single spaces and nothing invisible.
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
-    for word in text.split_whitespace() {
+    for word in text.split_whitespace().filter(|word| !word.chars().all(is_hidden)) {
         if !line.is_empty() {
             line.push(' ');
         }

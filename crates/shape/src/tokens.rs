@@ -1,54 +1,61 @@
-/// A cautious guess at the o200k tokens in `text`. An exact count would need a vocabulary
-/// larger than the rest of the gateway.
-///
-/// It follows how that tokenizer splits text: a word takes the space or mark before it,
-/// digits go in threes, and marks in pairs.
+//! Token counts that err on the high side.
+//!
+//! The o200k tokenizer splits text into pieces, then merges the bytes of each, commonest pair
+//! first. We do the same with only its commonest tokens, so we stop merging sooner than it
+//! does and count at least as many. No formula over letters could promise that: a rare word
+//! costs several times as much as a common one of the same length.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use crate::pieces::pieces;
+
+/// Merging takes quadratic time, so longer pieces are cut.
+const LONGEST_PIECE: usize = 128;
+/// What a cut is charged, in case it happens to merge better than the whole.
+const CUT: usize = 2;
+
+static RANKS: LazyLock<HashMap<&[u8], usize>> = LazyLock::new(|| {
+    let mut rest: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/vocabulary"));
+    let tokens = std::iter::from_fn(|| {
+        let length = rest.split_off_first()?;
+        rest.split_off(..usize::from(*length))
+    });
+    tokens.collect::<Vec<_>>().into_iter().zip(0..).collect()
+});
+
+/// At least as many as the o200k tokens in `text`.
 pub fn estimate_tokens(text: &str) -> usize {
-    let mut tokens = 0.0;
-    let mut rest = text.as_bytes();
-    while let [first, after @ ..] = rest {
-        let run = |belongs: fn(&u8) -> bool| rest.iter().take_while(|byte| belongs(byte)).count();
-        let leads = |belongs: fn(&u8) -> bool| after.first().is_some_and(belongs);
-        let (length, cost) = if first.is_ascii_alphabetic() {
-            let capitals = run(u8::is_ascii_uppercase);
-            let lower = rest[capitals..].iter().take_while(|byte| byte.is_ascii_lowercase());
-            let length = capitals + lower.count();
-            (length, word_cost(&rest[..length], capitals))
-        } else if first.is_ascii_digit() {
-            let length = run(u8::is_ascii_digit);
-            (length, length.div_ceil(3) as f32)
-        } else if first.is_ascii_punctuation() {
-            let length = run(u8::is_ascii_punctuation);
-            let joins_word = length == 1 && leads(u8::is_ascii_alphabetic);
-            (length, if joins_word { 0.5 } else { (length as f32 * 0.55).max(1.0) })
-        } else if *first == b' ' {
-            (
-                1,
-                if leads(|next| next.is_ascii_graphic() && !next.is_ascii_digit()) {
-                    0.0
-                } else {
-                    1.0
-                },
-            )
-        } else if first.is_ascii() {
-            (1, 1.0)
-        } else {
-            // Two bytes are mostly letters, three CJK and symbols, four emoji.
-            let length = (first.leading_ones() as usize).clamp(1, rest.len());
-            (length, [1.0, 1.0, 1.0, 1.5, 3.0][length.min(4)])
-        };
-        tokens += cost;
-        rest = &rest[length..];
-    }
-    tokens.ceil() as usize
+    costs(text).sum()
 }
 
-/// Common words are one token. Long, shouted and unpronounceable ones break up.
-fn word_cost(word: &[u8], capitals: usize) -> f32 {
-    let is_consonant = |byte: &u8| !b"aeiouy".contains(&byte.to_ascii_lowercase());
-    let clusters = word.windows(3).filter(|three| three.iter().all(is_consonant)).count();
-    let long =
-        word.len().saturating_sub(6) as f32 * 0.1 + word.len().saturating_sub(12) as f32 * 0.4;
-    let cost = 1.0 + long + capitals.saturating_sub(1) as f32 * 0.3 + clusters as f32 * 0.4;
-    cost.min(word.len() as f32)
+/// The estimate, unless it is over `most`. Text past that point is not read.
+pub(crate) fn estimate_up_to(text: &str, most: usize) -> Option<usize> {
+    costs(text).try_fold(0, |sum, cost| Some(sum + cost).filter(|sum| *sum <= most))
+}
+
+fn costs(text: &str) -> impl Iterator<Item = usize> {
+    pieces(text).flat_map(|piece| {
+        let parts = piece.as_bytes().chunks(LONGEST_PIECE).enumerate();
+        parts.map(|(index, part)| merged(part) + if index > 0 { CUT } else { 0 })
+    })
+}
+
+/// How many tokens are left of `piece` when no more neighbours merge.
+fn merged(piece: &[u8]) -> usize {
+    if RANKS.contains_key(piece) {
+        return 1;
+    }
+    // Where each token starts, and the rank that it would have together with the next.
+    let mut starts: Vec<usize> = (0..=piece.len()).collect();
+    let rank = |starts: &[usize], at: usize| RANKS.get(&piece[starts[at]..starts[at + 2]]).copied();
+    let mut ranks: Vec<_> = (0..piece.len() - 1).map(|at| rank(&starts, at)).collect();
+    while let Some((_, at)) =
+        ranks.iter().zip(0..).filter_map(|(rank, at)| Some(((*rank)?, at))).min()
+    {
+        starts.remove(at + 1);
+        ranks.remove(at);
+        let neighbours = at.saturating_sub(1)..ranks.len().min(at + 1);
+        neighbours.for_each(|at| ranks[at] = rank(&starts, at));
+    }
+    starts.len() - 1
 }
