@@ -9,7 +9,7 @@ const LONG: usize = 60;
 
 #[derive(Default)]
 pub(crate) struct Comments {
-    bounds: Said,
+    patterns: Said,
     prose: Said,
     /// Whether anything was left out.
     pub trimmed: bool,
@@ -18,17 +18,13 @@ pub(crate) struct Comments {
 impl Comments {
     /// `[1..100] Page size`, without bounds longer than `bound` or prose beyond `prose` bytes.
     pub fn on(&mut self, key: &str, notes: &Notes, bound: usize, prose: usize) -> String {
-        let mut bounds = Vec::new();
-        for text in &notes.bounds {
-            if text.len() > bound {
-                self.trimmed = true;
-            } else if text.starts_with('/') {
-                let earlier = self.bounds.earlier(key, text);
-                bounds
-                    .push(earlier.map_or_else(|| text.clone(), |key| format!("pattern of {key}")));
-            } else {
-                bounds.push(text.clone());
-            }
+        let mut bounds = notes.bounds.clone();
+        bounds.retain(|text| text.len() <= bound);
+        self.trimmed |= bounds.len() < notes.bounds.len();
+        let pattern = bounds.iter_mut().find(|text| text.starts_with('/'));
+        let earlier = self.patterns.earlier(key, pattern.as_ref().map_or("", |text| text));
+        if let Some((pattern, earlier)) = pattern.zip(earlier) {
+            *pattern = format!("pattern of {earlier}");
         }
         let mut text = self.clip(&notes.prose.join(" "), prose);
         if let Some(earlier) = self.prose.earlier(key, &text) {

@@ -71,6 +71,18 @@ pub(crate) fn regex(pattern: &str) -> String {
     format!("/{}/", visible_json(&pattern.chars().map(escape).collect::<String>()))
 }
 
+/// The bounds of a union. Side by side, those of its branches would read as all applying at once.
+pub(crate) fn either(branches: Vec<Vec<String>>) -> Vec<String> {
+    let branches = distinct(branches);
+    if branches.len() < 2 {
+        return branches.concat();
+    }
+    let all = |bounds: &Vec<String>| {
+        if bounds.is_empty() { "any".to_owned() } else { bounds.join(" and ") }
+    };
+    vec![branches.iter().map(all).collect::<Vec<_>>().join(" or ")]
+}
+
 /// Whether the schema is `{"not": {}}`, which is how Zod writes `undefined`.
 pub(crate) fn forbids_everything(schema: &Value) -> bool {
     schema["not"].as_object().is_some_and(|not| not.is_empty())

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use crate::{
-    notes::{Notes, forbids_everything, literal, prose, regex},
+    notes::{Notes, either, forbids_everything, literal, prose, regex},
     references::{Address, Names, is_slight, resolve},
     text::{clip, one_line},
     types::{Definition, Field, Object, Schema, Shape, Type, distinct},
@@ -117,16 +117,15 @@ impl<'a> Reader<'a> {
                 keep_notes_apart(branch, schema);
             }
         }
-        let (shapes, mut notes_of_branches) = split(branches);
-        // Side by side, the bounds of several branches would read as all applying at once.
-        let bounds = notes_of_branches.iter_mut().map(|notes| std::mem::take(&mut notes.bounds));
-        let mut choices = distinct(bounds.filter(|bounds| !bounds.is_empty()).collect());
-        if choices.len() > 1 {
-            let choice: Vec<String> = choices.iter().map(|bounds| bounds.join(" and ")).collect();
-            choices = vec![vec![choice.join(" or ")]];
-        }
-        let mut notes = Notes { bounds: choices.concat(), ..Notes::default() };
+        // A branch without bounds counts only where it lifts those of another of its type.
+        let bounded = branches.iter().filter(|branch| !branch.notes.bounds.is_empty());
+        let bounded: HashSet<&Shape> = bounded.map(|branch| &branch.shape).collect();
+        let rivals = branches.iter().filter(|branch| bounded.contains(&branch.shape));
+        let bounds = either(rivals.map(|branch| branch.notes.bounds.clone()).collect());
+        let (shapes, notes_of_branches) = split(branches);
+        let mut notes = Notes::default();
         notes.adopt(notes_of_branches);
+        notes.bounds = bounds;
         Type { shape: Shape::any_of(shapes), notes }
     }
 
@@ -138,7 +137,7 @@ impl<'a> Reader<'a> {
         };
         let (first, notes_of_first) = split(first.iter().map(|item| self.read(item, depth)));
         notes.adopt(
-            notes_of_first.into_iter().zip(0..).map(|(of, at)| of.about(&format!("[{at}]"))),
+            notes_of_first.into_iter().zip(1..).map(|(of, at)| of.about(&format!("item {at}:"))),
         );
         let Type { shape, notes: notes_of_rest } = self.read(rest, depth);
         notes.adopt([notes_of_rest.about("each")]);
