@@ -1,0 +1,200 @@
+use std::fmt;
+
+use rmcp::{
+    ErrorData,
+    model::{
+        ClientJsonRpcMessage, ClientRequest, ErrorCode, RequestId, ServerJsonRpcMessage,
+        ServerResult,
+    },
+};
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, Visitor},
+};
+use serde_json::value::RawValue;
+
+use crate::RawResult;
+
+/// The code of the error that stands in for a reply that could not be read. It is far
+/// from any range that servers use.
+pub const UNREADABLE: ErrorCode = ErrorCode(i32::MIN);
+
+/// How results reach rmcp. It reads those of the handshake itself, so they must be typed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Results {
+    Typed,
+    Raw,
+}
+
+impl Results {
+    pub fn expected_for(sent: &ClientJsonRpcMessage) -> Self {
+        use ClientRequest::{DiscoverRequest, InitializeRequest};
+        match sent {
+            ClientJsonRpcMessage::Request(sent)
+                if matches!(sent.request, InitializeRequest(_) | DiscoverRequest(_)) =>
+            {
+                Self::Typed
+            }
+            _ => Self::Raw,
+        }
+    }
+}
+
+/// What a piece of text from a server turned out to be.
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "matched at once, never stored")]
+pub enum Decoded {
+    Message(ServerJsonRpcMessage),
+    Malformed(Malformed),
+    /// A banner, a log line, or anything else that does not claim to be JSON-RPC.
+    Noise,
+}
+
+/// A message that cannot be read, and the request that it concerns where that shows.
+#[derive(Debug)]
+pub struct Malformed {
+    pub id: Option<RequestId>,
+    pub cause: String,
+}
+
+impl Malformed {
+    pub(crate) fn new(text: &str, cause: impl fmt::Display) -> Self {
+        Self { id: leading_id(text).or_else(|| trailing_id(text)), cause: cause.to_string() }
+    }
+
+    /// The error that fails the call waiting for this reply.
+    pub fn into_reply(self) -> Option<ServerJsonRpcMessage> {
+        let error = ErrorData::new(UNREADABLE, self.cause, None);
+        Some(ServerJsonRpcMessage::error(error, Some(self.id?)))
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Envelope<'a> {
+    pub jsonrpc: Option<IgnoredAny>,
+    pub id: Option<RequestId>,
+    pub method: Option<String>,
+    #[serde(borrow)]
+    pub params: Option<&'a RawValue>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+}
+
+/// Reads one message from a server.
+pub fn decode(text: &str, results: Results) -> Decoded {
+    // A byte-order mark, or a banner without its own line, may come first.
+    let Some(text) = text.find('{').map(|start| &text[start..]) else {
+        return Decoded::Noise;
+    };
+    let envelope = match serde_json::from_str::<Envelope>(text) {
+        Ok(envelope) if envelope.jsonrpc.is_some() => envelope,
+        Err(cause) if text.contains("\"jsonrpc\"") => {
+            return Decoded::Malformed(Malformed::new(text, format!("invalid JSON: {cause}")));
+        }
+        _ => return Decoded::Noise,
+    };
+    let malformed = |id, cause: &str| Decoded::Malformed(Malformed { id, cause: cause.to_owned() });
+    match envelope {
+        // The id of a server's own request says nothing about ours.
+        Envelope { method: Some(_), .. } => serde_json::from_str(text)
+            .map_or_else(|_| malformed(None, "invalid request"), Decoded::Message),
+        Envelope { error: Some(error), id, .. } => {
+            let error = serde_json::from_str(error.get())
+                .unwrap_or_else(|_| ErrorData::internal_error(error.get().to_owned(), None));
+            Decoded::Message(ServerJsonRpcMessage::error(error, id))
+        }
+        Envelope { result: Some(result), id: Some(id), .. } => {
+            let typed = (results == Results::Typed).then(|| serde_json::from_str(result.get()));
+            let result = match typed {
+                Some(Ok(typed)) => typed,
+                _ => ServerResult::CustomResult(RawResult::new(result).into()),
+            };
+            Decoded::Message(ServerJsonRpcMessage::response(result, id))
+        }
+        Envelope { id, .. } => malformed(id, "it has neither a result nor an error"),
+    }
+}
+
+/// The id of a broken message that gives it before the damage, as most SDKs do.
+fn leading_id(text: &str) -> Option<RequestId> {
+    struct FindId<'a>(&'a mut Option<RequestId>);
+
+    impl<'de> Visitor<'de> for FindId<'_> {
+        type Value = ();
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+            while let Some(key) = map.next_key::<String>()? {
+                if key == "id" {
+                    *self.0 = map.next_value()?;
+                    break;
+                }
+                map.next_value::<IgnoredAny>()?;
+            }
+            Ok(())
+        }
+    }
+
+    let mut id = None;
+    // The text is known to be broken; only how far the reader got matters.
+    let _ = serde_json::Deserializer::from_str(text).deserialize_map(FindId(&mut id));
+    id
+}
+
+/// The id of a broken message that ends with it, as the TypeScript SDK's do.
+fn trailing_id(text: &str) -> Option<RequestId> {
+    let tail = &text[text.rfind("\"id\"")?..];
+    serde_json::from_str::<Envelope>(&format!("{{{tail}")).ok()?.id
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn raw_result(text: &str) -> String {
+        match decode(text, Results::Raw) {
+            Decoded::Message(ServerJsonRpcMessage::Response(response)) => {
+                RawResult::try_from(response.result).unwrap().as_str().to_owned()
+            }
+            other => panic!("{other:?}"),
+        }
+    }
+
+    fn failed_id(text: &str) -> Option<RequestId> {
+        match decode(text, Results::Raw) {
+            Decoded::Malformed(malformed) => malformed.id,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn results_keep_their_text() {
+        let result = r#"{"tools":[],"content":[{"type":"new","n":1.10,"s":"\udc00"}]}"#;
+        for prefix in ["", "\u{feff}", "ready> "] {
+            let text =
+                format!(r#"{prefix}{{"jsonrpc":"2.0","id":1,"error":null,"result":{result}}}"#);
+            assert_eq!(raw_result(&text), result);
+        }
+    }
+
+    #[test]
+    fn log_lines_are_noise() {
+        for text in ["listening", r#"{"level":"info","id":1,"error":"x"}"#, "{oops", ""] {
+            assert!(matches!(decode(text, Results::Raw), Decoded::Noise), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_broken_reply_names_its_request_and_no_other() {
+        let seven = Some(RequestId::Number(7));
+        assert_eq!(failed_id(r#"{"jsonrpc":"2.0","id":7,"result":{"id":3,"x":NaN}}"#), seven);
+        assert_eq!(failed_id(r#"{"result":{"id":3,"x":NaN},"jsonrpc":"2.0","id":7}"#), seven);
+        assert_eq!(failed_id(r#"{"jsonrpc":"2.0","id":7}"#), seven);
+        assert_eq!(failed_id(r#"{"jsonrpc":"2.0","result":{"x":NaN,"id":3}}"#), None);
+    }
+}

@@ -1,0 +1,26 @@
+//! Lossless JSON-RPC framing for rmcp.
+//!
+//! rmcp decodes results into its own types, which drops unknown fields and misreads some
+//! shapes. A proxy cannot afford that, so [`decode`] reads only the envelope and hands rmcp
+//! the result as text, a [`RawResult`]. rmcp routes it like any other, and
+//! [`LineTransport`] writes the same text out again.
+
+mod decode;
+mod lines;
+mod raw;
+
+pub use decode::{Decoded, Malformed, Results, UNREADABLE, decode};
+pub use lines::{LineTransport, Side};
+pub use raw::{RawObject, RawResult};
+
+/// The method under which a client's `tools/call` reaches the handler. Only a custom request
+/// may be answered with a [`RawResult`], and rmcp refuses one that has the standard name.
+pub const RAW_CALL: &str = "toolsift/call";
+
+/// The largest message accepted from a client or a server.
+pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
+
+/// Why a larger one is refused.
+pub fn too_large() -> String {
+    format!("it is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20)
+}
