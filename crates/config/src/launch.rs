@@ -1,0 +1,78 @@
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use crate::Secret;
+
+/// Names the configs of the gateways that a process runs under, so that a gateway can tell
+/// when it has been started by itself, however indirectly.
+pub const LINEAGE_VARIABLE: &str = "TOOLSIFT_LINEAGE";
+
+/// How to reach a server, with every variable filled in.
+#[derive(Debug, Clone)]
+pub enum Launch {
+    Stdio(Program),
+    Http(Remote),
+}
+
+#[derive(Debug, Clone)]
+pub struct Program {
+    pub command: String,
+    pub args: Vec<Secret>,
+    /// Set on top of the gateway's own environment.
+    pub env: BTreeMap<String, Secret>,
+    /// Taken out of it.
+    pub withheld: BTreeSet<String>,
+    pub cwd: PathBuf,
+    /// The value of [`LINEAGE_VARIABLE`] for the program.
+    pub lineage: String,
+    /// Whether the config chose `cwd`, or it is merely where the gateway runs.
+    pub(crate) cwd_is_set: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Remote {
+    pub url: Secret,
+    pub headers: BTreeMap<String, Secret>,
+}
+
+impl Launch {
+    /// A digest of what defines the server, under which its listing is cached. Its name and
+    /// timeouts play no part; its credentials do, since they can decide which tools it has.
+    pub fn fingerprint(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        let mut add = |label: &str, text: &str| {
+            hasher.update(format!("{label}:{}:{text}", text.len()).as_bytes());
+        };
+        let settings = match self {
+            Self::Stdio(program) => {
+                add("command", &program.command);
+                program.args.iter().for_each(|arg| add("arg", arg.expose()));
+                if program.depends_on_cwd() {
+                    add("cwd", &program.cwd.to_string_lossy());
+                }
+                &program.env
+            }
+            Self::Http(remote) => {
+                add("url", remote.url.expose());
+                &remote.headers
+            }
+        };
+        settings.iter().for_each(|(name, value)| add(name, value.expose()));
+        hasher.finalize().to_hex()[..32].to_owned()
+    }
+}
+
+impl Program {
+    /// `node server.js` is another server in each project, while `npx some-package` is the
+    /// same everywhere and should be listed only once.
+    fn depends_on_cwd(&self) -> bool {
+        let is_local = |word: &str| {
+            !word.is_empty() && Path::new(word).is_relative() && self.cwd.join(word).exists()
+        };
+        self.cwd_is_set
+            || (self.command.contains(std::path::is_separator) && is_local(&self.command))
+            || self.args.iter().any(|arg| is_local(arg.expose()))
+    }
+}

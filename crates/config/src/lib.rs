@@ -1,0 +1,106 @@
+//! Config files in, validated settings out.
+//!
+//! Our TOML and a client's JSON are both parsed into one tree that remembers where each
+//! value stands, so every mistake can name its line. [`Config::load`] resolves the tree
+//! once, variables included; nothing later reads a file or the environment for settings.
+
+mod client_json;
+mod env_file;
+mod error;
+mod launch;
+mod native;
+mod paths;
+mod secret;
+mod server;
+mod source;
+mod tree;
+mod variables;
+
+use std::{path::Path, time::Duration};
+
+pub use error::{ConfigError, Mistake};
+pub use launch::{LINEAGE_VARIABLE, Launch, Program, Remote};
+pub use paths::Paths;
+pub use secret::{Redactor, Secret};
+pub use server::{ServerConfig, Timeouts, ToolFilter, Unavailable};
+pub use variables::Environment;
+
+use source::Source;
+
+#[derive(Debug, Default)]
+pub struct Config {
+    /// In the order of the file.
+    pub servers: Vec<ServerConfig>,
+    pub search: SearchSettings,
+    pub catalog: CatalogSettings,
+    /// Each word or phrase, with the others that mean the same.
+    pub synonyms: Vec<(String, Vec<String>)>,
+    /// This process runs under a gateway with the same config.
+    pub is_nested: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct SearchSettings {
+    /// The most tokens that one search reply may take.
+    pub reply_tokens: usize,
+}
+
+impl Default for SearchSettings {
+    fn default() -> Self {
+        Self { reply_tokens: 1500 }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct CatalogSettings {
+    /// The age at which a server's listing is fetched again.
+    pub refresh_after: Duration,
+    /// How many servers may be starting at once only to be listed.
+    pub concurrency: usize,
+}
+
+impl Default for CatalogSettings {
+    fn default() -> Self {
+        Self { refresh_after: Duration::from_secs(24 * 60 * 60), concurrency: 8 }
+    }
+}
+
+/// The text of a file as people save it, within the size limit of a config.
+pub fn read_text(path: &Path) -> Result<String, ConfigError> {
+    match Source::open(path) {
+        Err(ConfigError::Missing(path)) => {
+            Err(ConfigError::Unreadable { path, cause: std::io::ErrorKind::NotFound.into() })
+        }
+        other => other.map(|source| source.text),
+    }
+}
+
+/// Likewise for all of stdin.
+pub fn read_stdin() -> Result<String, ConfigError> {
+    Source::read("stdin".into(), Ok(std::io::stdin())).map(|source| source.text)
+}
+
+impl Config {
+    /// Reads our TOML or a client's `mcpServers` JSON.
+    pub fn load(path: &Path, environment: &Environment) -> Result<Self, ConfigError> {
+        Self::read(&Source::open(path)?, environment)
+    }
+
+    /// Reads `text` as if it were the file at `path`.
+    pub fn parse(path: &Path, text: &str, environment: &Environment) -> Result<Self, ConfigError> {
+        Self::read(&Source { path: path.to_owned(), text: text.to_owned() }, environment)
+    }
+
+    fn read(source: &Source, environment: &Environment) -> Result<Self, ConfigError> {
+        let (mut config, drafts) = if source.is_json() {
+            (Self::default(), client_json::read(source, environment)?)
+        } else {
+            native::read(source, environment)?
+        };
+        let above = environment.get(LINEAGE_VARIABLE).unwrap_or_default();
+        let mark = &blake3::hash(source.text.as_bytes()).to_hex()[..16];
+        config.is_nested = above.contains(mark);
+        config.servers = server::resolve(drafts, source, environment, &format!("{above}/{mark}"));
+        Ok(config)
+    }
+}

@@ -1,0 +1,159 @@
+//! Our own TOML. Every mistake stops the load.
+
+use crate::{
+    Config, Environment, Mistake, Timeouts, ToolFilter, Unavailable,
+    server::{Draft, base_folder, read_env_file},
+    source::Source,
+    tree::{Node, Tree},
+    variables::Expander,
+};
+
+const SECTIONS: &[&str] =
+    &["servers", "search", "synonyms", "catalog", "env_file", "timeout", "startup_timeout"];
+const ANY_SERVER: &[&str] = &[
+    "description",
+    "enabled",
+    "env_file",
+    "timeout",
+    "startup_timeout",
+    "include_tools",
+    "exclude_tools",
+];
+const PROGRAM: &[&str] = &["command", "args", "env", "cwd"];
+const REMOTE: &[&str] = &["url", "headers"];
+
+pub(crate) fn read(
+    source: &Source,
+    environment: &Environment,
+) -> Result<(Config, Vec<Draft>), Mistake> {
+    let tree = Tree::from_toml(source)?;
+    let root = tree.root(source);
+    if let Some(foreign) = root.get("mcpServers").or(root.get("mcp_servers")) {
+        let cause = format!("unknown setting `{}`", foreign.key);
+        return Err(foreign.mistake(cause, "head each server with [servers.NAME]"));
+    }
+    root.only(SECTIONS)?;
+
+    let mut config = Config::default();
+    if let Some(search) = root.read(&["search"], |node| node.only(&["reply_tokens"]))?
+        && let Some(tokens) = search.get("reply_tokens")
+    {
+        config.search.reply_tokens = tokens.count(200..=100_000)?;
+    }
+    if let Some(catalog) = root.get("catalog") {
+        catalog.only(&["refresh_after", "concurrency"])?;
+        if let Some(age) = catalog.get("refresh_after") {
+            config.catalog.refresh_after = age.duration()?;
+        }
+        if let Some(concurrency) = catalog.get("concurrency") {
+            config.catalog.concurrency = concurrency.count(1..=256)?;
+        }
+    }
+    for word in root.read(&["synonyms"], Node::members)?.unwrap_or_default() {
+        config.synonyms.push((word.key.to_owned(), word.texts()?));
+    }
+
+    let shared = root.read(&["env_file"], |node| shared_variables(node, source, environment))?;
+    let defaults = timeouts(root, Timeouts::default())?;
+    let servers = root.read(&["servers"], Node::members)?.unwrap_or_default();
+    let drafts = servers.into_iter().map(|node| {
+        Ok(Draft {
+            shared_variables: shared.clone().unwrap_or_default(),
+            ..server(node, defaults)?
+        })
+    });
+    Ok((config, drafts.collect::<Result<_, Mistake>>()?))
+}
+
+fn shared_variables(
+    node: Node,
+    source: &Source,
+    environment: &Environment,
+) -> Result<Vec<(String, String)>, Mistake> {
+    let mut variables = Vec::new();
+    for file in node.texts()? {
+        let file = Expander::new(environment, Vec::new()).expand(&file);
+        let path = environment.path(&file, &base_folder(source, environment));
+        variables.extend(read_env_file(&path).map_err(|cause| match cause {
+            Unavailable::Mistake(mistake) => mistake,
+            _ => node.mistake(
+                format!("cannot read {}", path.display()),
+                "create the file, or correct the path, which starts from this file's folder",
+            ),
+        })?);
+    }
+    Ok(variables)
+}
+
+fn timeouts(table: Node, defaults: Timeouts) -> Result<Timeouts, Mistake> {
+    Ok(Timeouts {
+        startup: table.read(&["startup_timeout"], Node::duration)?.unwrap_or(defaults.startup),
+        call: table.read(&["timeout"], Node::duration)?.unwrap_or(defaults.call),
+    })
+}
+
+fn server(node: Node, defaults: Timeouts) -> Result<Draft, Mistake> {
+    node.only(&[PROGRAM, REMOTE, ANY_SERVER].concat())?;
+    let (kind, misplaced) = match node.get("url") {
+        Some(_) => ("url", PROGRAM),
+        None => ("command", REMOTE),
+    };
+    let draft = Draft::read(node, &["url"])?;
+    if let Some(setting) = misplaced.iter().find_map(|key| node.get(key)) {
+        return Err(setting.mistake(
+            format!("`{}` does not go with `{kind}`", setting.key),
+            "a local server has command, args, env and cwd; a remote one has url and headers",
+        ));
+    }
+    Ok(Draft {
+        env_files: node.read(&["env_file"], Node::texts)?.unwrap_or_default(),
+        timeouts: timeouts(node, defaults)?,
+        tools: ToolFilter {
+            include: node.read(&["include_tools"], Node::texts)?,
+            exclude: node.read(&["exclude_tools"], Node::texts)?.unwrap_or_default(),
+        },
+        ..draft
+    })
+}
+
+impl Draft {
+    /// Reads the settings that our TOML and clients' JSON spell alike.
+    pub(crate) fn read(node: Node, url_keys: &[&str]) -> Result<Self, Mistake> {
+        let members = |key| Ok(node.read(&[key], Node::members)?.unwrap_or_default());
+        let url = node.read(url_keys, Node::text)?;
+        let command = node.read(&["command"], Node::text)?.unwrap_or_default();
+        if url.is_none() && command.trim().is_empty() {
+            let keys = node.members()?.into_iter();
+            let mut near = keys.filter_map(|member| {
+                let meant = crate::error::nearest(member.key, &["command", "url"])?;
+                (meant != member.key)
+                    .then(|| format!("did you mean `{meant}` for `{}`?", member.key))
+            });
+            return Err(node.mistake(
+                format!("server `{}` has neither a command nor a url", node.key),
+                near.next().unwrap_or("give it the program to start, or its address".to_owned()),
+            ));
+        }
+        let args = node.read(&["args"], Node::items)?.unwrap_or_default();
+        let env = members("env")?.into_iter().map(|variable: Node| {
+            let value = (!variable.is_null()).then(|| variable.text()).transpose()?;
+            Ok((variable.key.to_owned(), value))
+        });
+        let headers = members("headers")?.into_iter();
+        let enabled = node.read(&["enabled"], Node::flag)?.unwrap_or(true);
+        Ok(Self {
+            key: node.key.to_owned(),
+            description: node.read(&["description"], Node::text)?,
+            left_out: (!enabled).then_some(Unavailable::Disabled),
+            url,
+            headers: headers
+                .map(|header: Node| Ok((header.key.to_owned(), header.text()?)))
+                .collect::<Result<_, Mistake>>()?,
+            command,
+            args: args.into_iter().map(Node::text).collect::<Result<_, _>>()?,
+            env: env.collect::<Result<_, Mistake>>()?,
+            cwd: node.read(&["cwd"], Node::text)?,
+            ..Self::default()
+        })
+    }
+}

@@ -1,0 +1,117 @@
+use std::fmt;
+
+use url::Url;
+
+/// Text that may be a credential. It has no `Display`, and its `Debug` hides it.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Secret {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(HIDDEN)
+    }
+}
+
+const HIDDEN: &str = "[redacted]";
+/// Shorter values are levels, ports and flags far more often than secrets, and hiding
+/// them would garble every message. A telling name lowers the bar.
+const SHORTEST: usize = 8;
+const SHORTEST_NAMED: usize = 4;
+
+/// Removes a server's credentials from text that it sent back, such as its stderr.
+#[derive(Debug, Clone, Default)]
+pub struct Redactor {
+    /// Longest first, so that no part of a longer one is left behind.
+    secrets: Vec<Secret>,
+}
+
+impl Redactor {
+    pub fn redact(&self, text: &str) -> String {
+        let secrets = self.secrets.iter();
+        secrets.fold(text.to_owned(), |text, secret| text.replace(secret.expose(), HIDDEN))
+    }
+
+    /// Hides the value of a variable or header.
+    pub(crate) fn hide_setting(&mut self, name: &str, value: &str) {
+        if names_a_secret(name) {
+            // A token may come back without its "Bearer".
+            self.hide(value.rsplit(' ').next().unwrap_or(value), SHORTEST_NAMED);
+            value.lines().for_each(|line| self.hide(line, SHORTEST_NAMED));
+        } else if !std::path::Path::new(value).exists() {
+            self.hide(value, SHORTEST);
+        }
+        self.hide_url(value);
+    }
+
+    /// Hides what follows a flag such as `--api-key`, and credentials in URLs.
+    pub(crate) fn hide_arguments(&mut self, arguments: &[String]) {
+        let mut previous = "";
+        for argument in arguments {
+            let (name, value) = argument
+                .split_once(['=', ':'])
+                .filter(|(name, _)| names_a_secret(name))
+                .unwrap_or((if previous.starts_with('-') { previous } else { "" }, argument));
+            if names_a_secret(name) && !value.starts_with('-') {
+                self.hide_setting(name, value);
+            }
+            self.hide_url(argument);
+            previous = argument;
+        }
+    }
+
+    pub(crate) fn hide_url(&mut self, text: &str) {
+        let Some(url) = Url::parse(text).ok().filter(Url::has_host) else { return };
+        self.hide(url.password().unwrap_or_default(), SHORTEST_NAMED);
+        self.hide(url.username(), 2 * SHORTEST);
+        self.hide(url.query().unwrap_or_default(), SHORTEST);
+        for (name, value) in url.query_pairs() {
+            self.hide(&value, if names_a_secret(&name) { SHORTEST_NAMED } else { SHORTEST });
+        }
+        // Some hosted servers put the key in the path.
+        url.path().split('/').for_each(|segment| self.hide(segment, 2 * SHORTEST));
+    }
+
+    fn hide(&mut self, value: &str, shortest: usize) {
+        if value.len() >= shortest && !matches!(value, "true" | "false") {
+            let at = self.secrets.partition_point(|known| known.0.len() > value.len());
+            self.secrets.insert(at, Secret(value.to_owned()));
+        }
+    }
+}
+
+fn names_a_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let telling = ["token", "key", "secret", "pass", "auth", "credential", "cookie"];
+    telling.iter().any(|word| name.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_hidden_and_plain_settings_are_not() {
+        let mut redactor = Redactor::default();
+        redactor.hide_setting("Authorization", "Bearer s3cr3t");
+        redactor.hide_setting("LOG_LEVEL", "debug");
+        redactor.hide_url("https://example.test/mcp/0123456789abcdef0?apiKey=k-77");
+        let arguments = ["--token", "t-123", "--api-key=a-456", "postgres://me:pw-9@db/x", "serve"];
+        redactor.hide_arguments(&arguments.map(String::from));
+        assert_eq!(
+            redactor.redact("s3cr3t 0123456789abcdef0 k-77 t-123 a-456 pw-9 debug serve"),
+            format!("{}debug serve", "[redacted] ".repeat(6))
+        );
+    }
+}

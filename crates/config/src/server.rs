@@ -1,0 +1,287 @@
+//! From a server as written to a server ready to start.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use crate::{
+    ConfigError, Environment, Launch, Mistake, Program, Redactor, Remote, Secret, env_file,
+    source::Source, variables::Expander,
+};
+
+/// Variables that reach every server, even when the config names them for only one.
+const BASICS: &[&str] = &[
+    "APPDATA",
+    "HOME",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "LANG",
+    "LC_ALL",
+    "LOCALAPPDATA",
+    "LOGNAME",
+    "NO_PROXY",
+    "PATH",
+    "PATHEXT",
+    "PROGRAMFILES",
+    "PWD",
+    "SHELL",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "TERM",
+    "TMP",
+    "TMPDIR",
+    "TZ",
+    "USER",
+    "USERNAME",
+    "USERPROFILE",
+];
+
+#[derive(Debug, Clone)]
+pub struct ServerConfig {
+    /// The server's key in the file.
+    pub key: String,
+    pub description: Option<String>,
+    pub launch: Result<Launch, Unavailable>,
+    pub timeouts: Timeouts,
+    pub tools: ToolFilter,
+    pub redactor: Redactor,
+}
+
+/// Why a server is left out while the others run.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Unavailable {
+    #[error("it is disabled in the config")]
+    Disabled,
+    #[error("it is toolsift itself")]
+    Itself,
+    #[error(
+        "{} {} not set. Set it where toolsift starts or in an env_file, then restart toolsift",
+        .0.join(", "),
+        if .0.len() == 1 { "is" } else { "are" }
+    )]
+    Unset(Vec<String>),
+    #[error("its env_file {} does not exist. Create it, or correct the path", .0.display())]
+    NoEnvFile(PathBuf),
+    #[error("its env_file cannot be used: {0}")]
+    BadEnvFile(String),
+    #[error("its url does not start with http:// or https://, or is malformed. Correct it")]
+    BadUrl,
+    #[error("{}:{}: {}; {}", .0.path.display(), .0.line, .0.cause, .0.help)]
+    Mistake(Mistake),
+}
+
+impl Unavailable {
+    /// Whether the user meant it, so that nobody needs telling.
+    pub fn is_intended(&self) -> bool {
+        matches!(self, Self::Disabled | Self::Itself)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Timeouts {
+    /// For the handshake, and again for the listing.
+    pub startup: Duration,
+    /// For a call that reports no progress.
+    pub call: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        // A first `npx` or `docker run` downloads the server.
+        Self { startup: Duration::from_secs(120), call: Duration::from_secs(300) }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ToolFilter {
+    pub include: Option<Vec<String>>,
+    pub exclude: Vec<String>,
+}
+
+impl ToolFilter {
+    pub fn allows(&self, tool: &str) -> bool {
+        let names = |list: &[String]| list.iter().any(|name| name == tool);
+        self.include.as_deref().is_none_or(names) && !names(&self.exclude)
+    }
+}
+
+/// A server as written, before its variables are filled in.
+#[derive(Default)]
+pub(crate) struct Draft {
+    pub key: String,
+    pub description: Option<String>,
+    pub left_out: Option<Unavailable>,
+    /// The server is remote if it has one.
+    pub url: Option<String>,
+    pub headers: Vec<(String, String)>,
+    pub command: String,
+    pub args: Vec<String>,
+    /// `None` takes a variable out of the server's environment.
+    pub env: Vec<(String, Option<String>)>,
+    pub env_files: Vec<String>,
+    pub cwd: Option<String>,
+    /// From the env files of the whole config. They fill references and nothing else.
+    pub shared_variables: Vec<(String, String)>,
+    pub timeouts: Timeouts,
+    pub tools: ToolFilter,
+}
+
+pub(crate) fn resolve(
+    drafts: Vec<Draft>,
+    source: &Source,
+    environment: &Environment,
+    lineage: &str,
+) -> Vec<ServerConfig> {
+    let base = base_folder(source, environment);
+    let (mut servers, mut named): (Vec<_>, Vec<BTreeSet<String>>) = Default::default();
+    for mut draft in drafts {
+        let mut expander = Expander::new(environment, std::mem::take(&mut draft.shared_variables));
+        let mut redactor = Redactor::default();
+        // Resolved even when left out: its secrets must not reach the other servers.
+        let launch = draft.launch(&mut expander, &mut redactor, environment, &base);
+        expander.used.retain(|name, _| !is_basic(name));
+        expander.used.iter().for_each(|(name, value)| redactor.hide_setting(name, value));
+        named.push(expander.used.into_keys().collect());
+        servers.push(ServerConfig {
+            key: draft.key,
+            description: draft.description,
+            launch: draft.left_out.map_or(launch, Err),
+            timeouts: draft.timeouts,
+            tools: draft.tools,
+            redactor,
+        });
+    }
+    let all_named: BTreeSet<String> = named.iter().flatten().cloned().collect();
+    for (server, own) in servers.iter_mut().zip(&named) {
+        if let Ok(Launch::Stdio(program)) = &mut server.launch {
+            program.withheld.extend(all_named.difference(own).cloned());
+            program.lineage = lineage.to_owned();
+        }
+    }
+    servers
+}
+
+/// What relative paths start from: our file's folder, or for a client's file the working
+/// directory, as they would in that client.
+pub(crate) fn base_folder(source: &Source, environment: &Environment) -> PathBuf {
+    match source.path.parent() {
+        Some(folder) if !source.is_json() => environment.cwd.join(folder),
+        _ => environment.cwd.clone(),
+    }
+}
+
+fn is_basic(name: &str) -> bool {
+    name.starts_with("XDG_") || BASICS.iter().any(|basic| basic.eq_ignore_ascii_case(name))
+}
+
+impl Draft {
+    fn launch(
+        &self,
+        expander: &mut Expander,
+        redactor: &mut Redactor,
+        environment: &Environment,
+        base: &Path,
+    ) -> Result<Launch, Unavailable> {
+        let files: Vec<_> = (self.env_files.iter())
+            .map(|file| read_env_file(&environment.path(&expander.expand(file), base)))
+            .collect();
+        let from_files: Vec<_> = files.iter().flatten().flatten().cloned().collect();
+        expander.from_files.extend(from_files.clone());
+        from_files.iter().for_each(|(name, value)| redactor.hide_setting(name, value));
+
+        let launch = match &self.url {
+            Some(url) => self.remote(url, expander, redactor),
+            None => self.program(from_files, expander, redactor, environment, base),
+        };
+        if let Some(unusable) = files.into_iter().find_map(Result::err) {
+            return Err(unusable);
+        }
+        if !expander.unset.is_empty() {
+            return Err(Unavailable::Unset(expander.unset.iter().cloned().collect()));
+        }
+        launch
+    }
+
+    fn remote(
+        &self,
+        url: &str,
+        expander: &mut Expander,
+        redactor: &mut Redactor,
+    ) -> Result<Launch, Unavailable> {
+        let url = expander.expand(url);
+        redactor.hide_url(&url);
+        let headers = self.headers.iter().map(|(name, value)| (name, value.as_str()));
+        let headers = settings(headers, expander, redactor);
+        match url::Url::parse(&url) {
+            Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => {
+                Ok(Launch::Http(Remote { url: url.into(), headers }))
+            }
+            _ => Err(Unavailable::BadUrl),
+        }
+    }
+
+    fn program(
+        &self,
+        from_files: Vec<(String, String)>,
+        expander: &mut Expander,
+        redactor: &mut Redactor,
+        environment: &Environment,
+        base: &Path,
+    ) -> Result<Launch, Unavailable> {
+        let command = environment.path(&expander.expand(&self.command), Path::new(""));
+        let args: Vec<String> = self.args.iter().map(|arg| expander.expand(arg)).collect();
+        redactor.hide_arguments(&args);
+        let cwd = self.cwd.as_ref().map(|cwd| environment.path(&expander.expand(cwd), base));
+
+        let mut env: BTreeMap<_, Secret> =
+            from_files.into_iter().map(|(name, value)| (name, value.into())).collect();
+        let set = self.env.iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
+        env.extend(settings(set, expander, redactor));
+        let unset = self.env.iter().filter(|(_, value)| value.is_none());
+        let withheld: BTreeSet<String> = unset.map(|(name, _)| name.clone()).collect();
+        env.retain(|name, _| !withheld.contains(name));
+
+        if command.file_stem().is_some_and(|name| name == "toolsift") {
+            return Err(Unavailable::Itself);
+        }
+        Ok(Launch::Stdio(Program {
+            command: command.to_string_lossy().into_owned(),
+            args: args.into_iter().map(Secret::from).collect(),
+            env,
+            withheld,
+            lineage: String::new(),
+            cwd_is_set: cwd.is_some(),
+            cwd: cwd.unwrap_or_else(|| environment.cwd.clone()),
+        }))
+    }
+}
+
+fn settings<'a>(
+    written: impl Iterator<Item = (&'a String, &'a str)>,
+    expander: &mut Expander,
+    redactor: &mut Redactor,
+) -> BTreeMap<String, Secret> {
+    written
+        .map(|(name, template)| {
+            let value = expander.expand(template);
+            if !is_basic(name) {
+                redactor.hide_setting(name, &value);
+            }
+            (name.clone(), value.into())
+        })
+        .collect()
+}
+
+pub(crate) fn read_env_file(path: &Path) -> Result<Vec<(String, String)>, Unavailable> {
+    match Source::open(path).and_then(|source| Ok(env_file::parse(&source)?)) {
+        Ok(pairs) => Ok(pairs),
+        Err(ConfigError::Missing(path)) => Err(Unavailable::NoEnvFile(path)),
+        Err(ConfigError::Mistake(mistake)) => Err(Unavailable::Mistake(mistake)),
+        Err(other) => Err(Unavailable::BadEnvFile(other.to_string())),
+    }
+}
