@@ -1,0 +1,51 @@
+use std::time::SystemTime;
+
+/// What a server offered when it was last asked.
+#[derive(Debug, Clone)]
+pub struct Listing {
+    pub tools: Vec<Tool>,
+    /// Of the tools alone: equal digests can share a search index.
+    pub digest: String,
+    pub listed_at: SystemTime,
+    /// The protocol revision that the server spoke.
+    pub protocol: String,
+    pub instructions: Option<String>,
+    /// What was wrong with single tools, in words for the user.
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Tool {
+    pub name: String,
+    /// The whole definition as JSON. Text takes a tenth of the memory of a parsed tree.
+    pub definition: String,
+}
+
+impl Listing {
+    pub fn new(
+        tools: Vec<Tool>,
+        protocol: String,
+        instructions: Option<String>,
+        problems: Vec<String>,
+    ) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        for tool in &tools {
+            hasher.update(tool.name.as_bytes()).update(tool.definition.as_bytes());
+        }
+        let digest = hasher.finalize().to_hex().to_string();
+        Self { tools, digest, listed_at: SystemTime::now(), protocol, instructions, problems }
+    }
+}
+
+/// Why a server could not be started or listed.
+#[derive(Debug, Clone)]
+pub struct Failure {
+    pub at: SystemTime,
+    pub reason: String,
+}
+
+impl Failure {
+    pub fn now(reason: String) -> Self {
+        Self { at: SystemTime::now(), reason }
+    }
+}
