@@ -1,0 +1,55 @@
+use std::{path::PathBuf, time::Duration};
+
+use humantime::format_duration;
+
+/// Why a server cannot be started or listed. Text from outside is already redacted.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum StartError {
+    #[error(
+        "its command `{command}` was not found. Install it, or give its full path in the \
+         config. PATH is {path}"
+    )]
+    NotFound { command: String, path: String },
+    #[error("its cwd {} is not a folder. Create it, or correct the config", .0.display())]
+    NoFolder(PathBuf),
+    #[error("its command `{command}` cannot be run: {cause}. Check the file and its permissions")]
+    CannotRun { command: String, cause: String },
+    #[error("its header `{0}` has a character that HTTP does not allow. Correct it in the config")]
+    BadHeader(String),
+    #[error("{0}")]
+    Http(String),
+    #[error("{0}")]
+    Ended(String),
+    #[error(
+        "it did not answer within {}. If it is only slow, raise its startup_timeout{stderr}",
+        format_duration(*limit)
+    )]
+    Timeout { limit: Duration, stderr: String },
+    #[error("its handshake failed: {0}. Check that it is an MCP server")]
+    Handshake(String),
+    #[error("it did not list its tools: {0}")]
+    Listing(String),
+    #[error("{second} (before that, asked another way, {first})")]
+    Twice { first: Box<Self>, second: Box<Self> },
+    #[error("it keeps failing, so the next try is in {} s. Last time, {cause}", wait.as_secs() + 1)]
+    BackingOff { cause: Box<Self>, wait: Duration },
+    #[error("toolsift is shutting down")]
+    Closed,
+}
+
+/// Why a call has no result.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum CallError {
+    /// It provably never reached the server.
+    #[error(transparent)]
+    NotSent(#[from] StartError),
+    /// The server answered, and said no.
+    #[error("{0}")]
+    Refused(String),
+    /// The server answered with a JSON-RPC error.
+    #[error("error {code}: {message}")]
+    Failed { code: i32, message: String },
+    /// It may or may not have run.
+    #[error("{0}")]
+    OutcomeUnknown(String),
+}

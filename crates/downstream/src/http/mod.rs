@@ -1,0 +1,236 @@
+//! The requests under rmcp's Streamable HTTP transport. They are made here so that results
+//! stay as text, and so that a failure says whether the server can have seen the request.
+
+mod body;
+mod error;
+mod param_headers;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use futures::stream::BoxStream;
+use reqwest::{
+    Method, RequestBuilder, Response, StatusCode, Url,
+    header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue},
+    redirect,
+};
+use rmcp::{
+    ErrorData,
+    model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, RequestId, ServerJsonRpcMessage},
+    transport::{
+        StreamableHttpClientTransport,
+        common::http_header::{
+            EVENT_STREAM_MIME_TYPE, HEADER_LAST_EVENT_ID, HEADER_SESSION_ID, JSON_MIME_TYPE,
+        },
+        streamable_http_client::{
+            StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
+            StreamableHttpPostResponse as Posted,
+        },
+    },
+};
+use sse_stream::Sse;
+use toolsift_config::Remote;
+use toolsift_wire::{Decoded, Results, decode};
+
+use crate::StartError;
+pub(crate) use error::HttpError;
+pub(crate) use param_headers::ParamHeaders;
+
+type Headers = HashMap<HeaderName, HeaderValue>;
+type Error = StreamableHttpError<HttpError>;
+
+const MAX_CALLS_IN_FLIGHT: usize = 1024;
+const MAX_REDIRECTS: usize = 5;
+
+pub(crate) fn transport(
+    remote: &Remote,
+) -> Result<StreamableHttpClientTransport<HttpClient>, StartError> {
+    let mut config = StreamableHttpClientTransportConfig::with_uri(remote.url.expose());
+    for (name, value) in &remote.headers {
+        let header = name.parse().ok().zip(value.expose().trim().parse::<HeaderValue>().ok());
+        let (name, mut value) = header.ok_or_else(|| StartError::BadHeader(name.clone()))?;
+        value.set_sensitive(true);
+        config.custom_headers.insert(name, value);
+    }
+    config.max_concurrent_requests = MAX_CALLS_IN_FLIGHT;
+    // The supervisor reconnects, so that the caller hears that its session's state is gone.
+    config.reinit_on_expired_session = false;
+    Ok(StreamableHttpClientTransport::with_client(HttpClient::shared(remote)?, config))
+}
+
+#[derive(Clone)]
+pub(crate) struct HttpClient(reqwest::Client);
+
+impl HttpClient {
+    /// Loading the system's certificates is slow, so all servers share two clients.
+    fn shared(remote: &Remote) -> Result<Self, StartError> {
+        type Shared = LazyLock<reqwest::Result<reqwest::Client>>;
+        static REMOTE: Shared = LazyLock::new(|| builder().build());
+        static LOOPBACK: Shared = LazyLock::new(|| builder().no_proxy().build());
+        let is_loopback = Url::parse(remote.url.expose())
+            .is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")));
+        let client = if is_loopback { &*LOOPBACK } else { &*REMOTE };
+        client.as_ref().cloned().map(Self).map_err(|error| {
+            StartError::Http(format!("HTTP cannot be set up: {}", error::root_cause(error)))
+        })
+    }
+
+    fn request(
+        &self,
+        method: Method,
+        uri: &str,
+        session: Option<&str>,
+        headers: Headers,
+    ) -> RequestBuilder {
+        let mut headers: reqwest::header::HeaderMap = headers.into_iter().collect();
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        headers.remove(CONTENT_TYPE);
+        let request = self.0.request(method, uri).headers(headers);
+        session.into_iter().fold(request, |request, id| request.header(HEADER_SESSION_ID, id))
+    }
+}
+
+fn builder() -> reqwest::ClientBuilder {
+    // Headers carry credentials, and other redirects turn a POST into a GET.
+    let same_origin = redirect::Policy::custom(|attempt| {
+        let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+        let keeps_body = matches!(attempt.status().as_u16(), 307 | 308);
+        let follows = stays && keeps_body && attempt.previous().len() <= MAX_REDIRECTS;
+        if follows { attempt.follow() } else { attempt.stop() }
+    });
+    reqwest::Client::builder()
+        .user_agent(concat!("toolsift/", env!("CARGO_PKG_VERSION")))
+        .redirect(same_origin)
+        .referer(false)
+        .connect_timeout(Duration::from_secs(20))
+        // Node and uvicorn close an idle connection after 5 s. A call that raced the close
+        // would have an unknown outcome.
+        .pool_idle_timeout(Duration::from_secs(4))
+}
+
+impl StreamableHttpClient for HttpClient {
+    type Error = HttpError;
+
+    async fn post_message(
+        &self,
+        uri: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _token: Option<String>,
+        mut headers: Headers,
+    ) -> Result<Posted, Error> {
+        let sent = match &message {
+            ClientJsonRpcMessage::Request(sent) => Some(sent),
+            _ => None,
+        };
+        if let Some(ParamHeaders(more)) = sent.and_then(|sent| sent.request.extensions().get()) {
+            headers.extend(more.iter().cloned());
+        }
+        let request = self.request(Method::POST, &uri, session.as_deref(), headers);
+        let response = request.json(&message).send().await.map_err(HttpError::from)?;
+        let status = response.status();
+        if !status.is_success() {
+            let is_probe = |sent| matches!(sent, &ClientRequest::DiscoverRequest(_));
+            let probe = sent.filter(|sent| is_probe(&sent.request)).map(|sent| sent.id.clone());
+            let error = refusal(status, &body::opening(response).await, session.is_some(), probe)?;
+            return Ok(Posted::Json(error, None));
+        }
+        let Some(sent) = sent.filter(|_| status != StatusCode::ACCEPTED) else {
+            return Ok(Posted::Accepted);
+        };
+
+        let results = Results::expected_for(&message);
+        let session = header(&response, HEADER_SESSION_ID).map(str::to_owned);
+        if has_type(&response, EVENT_STREAM_MIME_TYPE) {
+            return Ok(Posted::Sse(
+                body::events(response, results, Some(sent.id.clone())),
+                session,
+            ));
+        }
+        let is_json = has_type(&response, JSON_MIME_TYPE);
+        match decode(&body::whole(response).await?, results) {
+            Decoded::Message(message) => Ok(Posted::Json(message, session)),
+            Decoded::Malformed(malformed) => Err(HttpError::Unreadable(malformed.cause).into()),
+            Decoded::Noise => {
+                let cause = if is_json { "it is not JSON-RPC" } else { "it is not JSON" };
+                Err(HttpError::Unreadable(cause.to_owned()).into())
+            }
+        }
+    }
+
+    async fn get_stream(
+        &self,
+        uri: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        _token: Option<String>,
+        headers: Headers,
+    ) -> Result<BoxStream<'static, Result<Sse, sse_stream::Error>>, Error> {
+        let mut request = self.request(Method::GET, &uri, session.as_deref(), headers);
+        if let Some(id) = last_event {
+            request = request.header(HEADER_LAST_EVENT_ID, id);
+        }
+        let response = request.send().await.map_err(HttpError::from)?;
+        match response.status() {
+            status if status.is_server_error() => Err(HttpError::status(status, "").into()),
+            status if status.is_success() && has_type(&response, EVENT_STREAM_MIME_TYPE) => {
+                Ok(body::events(response, Results::Raw, None))
+            }
+            // The stream is optional, and servers decline it in many ways.
+            _ => Err(Error::ServerDoesNotSupportSse),
+        }
+    }
+
+    async fn delete_session(
+        &self,
+        uri: Arc<str>,
+        session: Arc<str>,
+        _token: Option<String>,
+        headers: Headers,
+    ) -> Result<(), Error> {
+        let request = self.request(Method::DELETE, &uri, Some(&session), headers);
+        Ok(request.send().await.map(drop).map_err(HttpError::from)?)
+    }
+}
+
+/// Reads a status other than success, which is `Ok` where it carries a JSON-RPC error.
+fn refusal(
+    status: StatusCode,
+    body: &str,
+    in_session: bool,
+    probe: Option<RequestId>,
+) -> Result<ServerJsonRpcMessage, HttpError> {
+    let error = match decode(body, Results::Raw) {
+        Decoded::Message(ServerJsonRpcMessage::Error(error)) => Some(error),
+        _ => None,
+    };
+    let names_request = error.as_ref().is_some_and(|error| error.id.is_some());
+    match (status.as_u16(), error, probe) {
+        // Many servers say 400 where the specification asks for 404. With no id in the
+        // error, the request was turned away unread.
+        (404, ..) | (400, Some(_), _) if in_session && !names_request => {
+            Err(HttpError::SessionExpired)
+        }
+        // rmcp falls back to the older handshake only after a JSON-RPC error.
+        (400 | 404..=428, error, Some(id)) => {
+            let unknown = || ErrorData::invalid_request(format!("HTTP {status}"), None);
+            let error = error.map_or_else(unknown, |error| error.error);
+            Ok(ServerJsonRpcMessage::error(error, Some(id)))
+        }
+        (400 | 404, Some(error), _) if names_request => Ok(ServerJsonRpcMessage::Error(error)),
+        (_, Some(error), _) => Err(HttpError::status(status, &error.error.message)),
+        _ => Err(HttpError::status(status, body)),
+    }
+}
+
+fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+fn has_type(response: &Response, media_type: &str) -> bool {
+    let declared = header(response, CONTENT_TYPE.as_str()).unwrap_or_default();
+    declared.split(';').next().is_some_and(|name| name.trim().eq_ignore_ascii_case(media_type))
+}

@@ -1,0 +1,93 @@
+//! A server's program, with everything that it starts.
+
+mod stderr;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod tree;
+
+use std::{ffi::OsString, process::Stdio, time::Duration};
+
+use tokio::{
+    process::{ChildStdin, ChildStdout, Command},
+    time::timeout,
+};
+use toolsift_config::{LINEAGE_VARIABLE, Program, ServerConfig};
+
+use crate::StartError;
+use stderr::Stderr;
+use tree::Tree;
+
+/// How long a server has to leave by itself once its stdin is closed, and after SIGTERM.
+const AFTER_EOF: Duration = Duration::from_secs(1);
+const AFTER_TERM: Duration = Duration::from_secs(2);
+
+pub(crate) struct Process {
+    tree: Tree,
+    stderr: Stderr,
+}
+
+/// How a process ended, in words that can follow "it".
+pub(crate) struct Ending {
+    pub status: String,
+    /// Empty, or a further sentence.
+    pub stderr: String,
+}
+
+impl Process {
+    pub fn spawn(
+        program: &Program,
+        config: &ServerConfig,
+    ) -> Result<(Self, ChildStdout, ChildStdin), StartError> {
+        let mut command = Command::new(locate(program)?);
+        command.args(program.args.iter().map(|arg| arg.expose())).current_dir(&program.cwd);
+        for name in &program.withheld {
+            command.env_remove(name);
+        }
+        command.envs(program.env.iter().map(|(name, value)| (name, value.expose())));
+        command.env(LINEAGE_VARIABLE, &program.lineage);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+
+        let cannot_run = |cause| StartError::CannotRun { command: program.command.clone(), cause };
+        let mut tree = Tree::spawn(command).map_err(|cause| cannot_run(cause.to_string()))?;
+        let (stdin, stdout, stderr) =
+            tree.pipes().ok_or_else(|| cannot_run("it has no pipes".to_owned()))?;
+        Ok((Self { tree, stderr: Stderr::drain(stderr, config) }, stdout, stdin))
+    }
+
+    pub async fn exited(&mut self) {
+        let _ = self.tree.wait().await;
+    }
+
+    /// Ends the whole tree. The caller has closed stdin, which is the polite way to ask.
+    pub async fn stop(mut self) -> Ending {
+        let status = match timeout(AFTER_EOF, self.tree.wait()).await {
+            Ok(Ok(status)) => format!("exited ({status})"),
+            _ => "closed its output".to_owned(),
+        };
+        self.tree.terminate();
+        // Descendants share stderr, so its end shows that they have gone too.
+        let gone = async { tokio::join!(self.tree.wait(), self.stderr.closed()) };
+        let _ = timeout(AFTER_TERM, gone).await;
+        self.tree.kill().await;
+        Ending { status, stderr: self.stderr.last_lines() }
+    }
+}
+
+/// Finds the program as a shell would, in the server's own PATH, with Windows' endings.
+fn locate(program: &Program) -> Result<std::path::PathBuf, StartError> {
+    if !program.cwd.is_dir() {
+        return Err(StartError::NoFolder(program.cwd.clone()));
+    }
+    let own = program.env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+    let path: Option<OsString> =
+        own.map(|(_, path)| path.expose().into()).or_else(|| std::env::var_os("PATH"));
+    which::which_in(&program.command, path.as_ref(), &program.cwd).or_else(|_| {
+        // A file that is there but cannot be run gets a better message from the system.
+        let file = program.cwd.join(&program.command);
+        if program.command.contains(std::path::is_separator) && file.is_file() {
+            return Ok(file);
+        }
+        let path = path.unwrap_or_default().to_string_lossy().into_owned();
+        Err(StartError::NotFound { command: program.command.clone(), path })
+    })
+}

@@ -1,0 +1,210 @@
+//! The state machine of one server.
+//!
+//! | From | On | To |
+//! |---|---|---|
+//! | Stopped | a demand | Starting |
+//! | Starting | the handshake | Running |
+//! | Running | its listing, if it was never called | Stopped |
+//! | Starting, Running | a failure | Backoff |
+//! | Backoff | a demand, once the wait is over | Starting |
+//! | any | shutdown | Closed |
+
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
+
+use futures::{
+    FutureExt,
+    future::{Fuse, FusedFuture},
+};
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::spawn_blocking,
+    time::{Instant, sleep_until},
+};
+use tokio_util::sync::CancellationToken;
+use toolsift_config::{Launch, ServerConfig};
+
+use crate::{
+    Era, Inventory, Observer, StartError, backoff::Backoff, connection::Connection, handshake,
+};
+
+/// A caller would rather wait out this much of a backoff than be refused.
+const SHORT_WAIT: Duration = Duration::from_secs(2);
+/// The least time between listings, however often the server announces changes.
+const RELIST_INTERVAL: Duration = Duration::from_millis(250);
+/// Some servers add tools just after they start, so a change then earns another listing.
+const LISTINGS_BEFORE_STOP: usize = 3;
+
+type Reply<T> = oneshot::Sender<Result<T, StartError>>;
+
+pub(crate) enum Demand {
+    /// A connection for calls. From then on the server may hold state, so it stays up.
+    Use(Reply<Arc<Connection>>),
+    /// A fresh listing, which has reached the observer by the time of the reply.
+    List(Reply<()>),
+}
+
+impl Demand {
+    fn refuse(self, cause: &StartError) {
+        match self {
+            Self::Use(reply) => drop(reply.send(Err(cause.clone()))),
+            Self::List(reply) => drop(reply.send(Err(cause.clone()))),
+        }
+    }
+}
+
+enum State {
+    Stopped,
+    Starting(Demand),
+    Running(Arc<Connection>, Demand),
+    Backoff { until: Instant, cause: StartError },
+    Closed,
+}
+
+pub(crate) struct Supervisor {
+    pub config: Arc<ServerConfig>,
+    pub launch: Launch,
+    pub era: Option<Era>,
+    pub observer: Observer,
+    pub demands: mpsc::UnboundedReceiver<Demand>,
+    pub closing: CancellationToken,
+    pub backoff: Backoff,
+}
+
+impl Supervisor {
+    pub async fn run(mut self) {
+        let mut state = State::Stopped;
+        loop {
+            state = match state {
+                State::Stopped => self.next_demand().await.map_or(State::Closed, State::Starting),
+                State::Starting(demand) => self.start(demand).await,
+                State::Running(connection, demand) => self.serve(connection, demand).await,
+                State::Backoff { until, cause } => self.back_off(until, cause).await,
+                State::Closed => return,
+            };
+        }
+    }
+
+    async fn next_demand(&mut self) -> Option<Demand> {
+        self.closing.run_until_cancelled(self.demands.recv()).await.flatten()
+    }
+
+    async fn start(&mut self, demand: Demand) -> State {
+        tracing::info!("starting {}", self.config.key);
+        let greeted = handshake::greet(&self.config, &self.launch, self.era, &self.closing).await;
+        match greeted.and_then(|greeted| Connection::new(greeted, self.config.clone())) {
+            Ok(connection) => {
+                self.era = Some(connection.era());
+                State::Running(Arc::new(connection), demand)
+            }
+            Err(StartError::Closed) => State::Closed,
+            Err(cause) => {
+                report(&self.observer, Err(cause.clone())).await;
+                // Those who came meanwhile were waiting for this same start.
+                demand.refuse(&cause);
+                while let Ok(demand) = self.demands.try_recv() {
+                    demand.refuse(&cause);
+                }
+                self.fail(cause)
+            }
+        }
+    }
+
+    async fn serve(&mut self, connection: Arc<Connection>, first: Demand) -> State {
+        let observer = self.observer.clone();
+        let list = |after: Instant, is_first: bool| {
+            let (connection, observer) = (&connection, &observer);
+            Box::pin(async move {
+                sleep_until(after).await;
+                let announces = connection.info.capabilities.tools.as_ref();
+                let announces = announces.is_some_and(|tools| tools.list_changed == Some(true));
+                if is_first && announces && connection.era() == Era::Modern {
+                    connection.handler.subscribe(connection.peer.clone()).await;
+                }
+                let inventory = connection.inventory().await;
+                let outcome = inventory.as_ref().map(drop).map_err(Clone::clone);
+                report(observer, inventory).await;
+                outcome
+            })
+        };
+        let mut changes = connection.handler.changes.subscribe();
+        let mut listing: Fuse<_> = list(Instant::now(), true).fuse();
+        let (mut listings, mut relist_after) = (0, Instant::now());
+        let (mut in_use, mut waiting) = (false, Vec::<Reply<()>>::new());
+        let mut demand = Some(first);
+
+        let outcome = loop {
+            match demand.take() {
+                Some(Demand::Use(reply)) => in_use |= reply.send(Ok(connection.clone())).is_ok(),
+                Some(Demand::List(reply)) => waiting.push(reply),
+                None => {}
+            }
+            if listing.is_terminated() && !waiting.is_empty() {
+                listing = list(relist_after, false).fuse();
+            }
+            tokio::select! {
+                biased;
+                outcome = &mut listing, if !listing.is_terminated() => {
+                    (listings, relist_after) = (listings + 1, Instant::now() + RELIST_INTERVAL);
+                    let is_settled = !changes.has_changed().unwrap_or(false);
+                    if in_use {
+                        waiting.drain(..).for_each(|reply| drop(reply.send(outcome.clone())));
+                    } else if is_settled || outcome.is_err() || listings >= LISTINGS_BEFORE_STOP {
+                        connection.stop().await;
+                        break outcome;
+                    } else {
+                        changes.mark_unchanged();
+                        listing = list(relist_after, false).fuse();
+                    }
+                }
+                cause = connection.retired() => break Err(cause),
+                Ok(()) = changes.changed(), if listing.is_terminated() => {
+                    listing = list(relist_after, false).fuse();
+                }
+                next = self.next_demand() => match next {
+                    Some(next) => demand = Some(next),
+                    None => {
+                        connection.stop().await;
+                        return State::Closed;
+                    }
+                },
+            }
+        };
+
+        if let Err(cause) = &outcome
+            && !listing.is_terminated()
+        {
+            report(&self.observer, Err(cause.clone())).await;
+        }
+        waiting.into_iter().for_each(|reply| drop(reply.send(outcome.clone())));
+        if outcome.is_ok() || connection.answered.load(Relaxed) {
+            self.backoff.reset();
+        }
+        outcome.map_or_else(|cause| self.fail(cause), |()| State::Stopped)
+    }
+
+    fn fail(&mut self, cause: StartError) -> State {
+        tracing::info!("{} is down: {cause}", self.config.key);
+        State::Backoff { until: Instant::now() + self.backoff.fail(), cause }
+    }
+
+    async fn back_off(&mut self, until: Instant, cause: StartError) -> State {
+        while let Some(demand) = self.next_demand().await {
+            let wait = until.saturating_duration_since(Instant::now());
+            if wait > SHORT_WAIT {
+                demand.refuse(&StartError::BackingOff { cause: cause.clone().into(), wait });
+            } else if self.closing.run_until_cancelled(sleep_until(until)).await.is_some() {
+                return State::Starting(demand);
+            }
+        }
+        State::Closed
+    }
+}
+
+/// The observer parses and stores, which must not hold up other servers' calls.
+async fn report(observer: &Observer, outcome: Result<Inventory, StartError>) {
+    let observer = observer.clone();
+    let _ = spawn_blocking(move || observer(outcome)).await;
+}
