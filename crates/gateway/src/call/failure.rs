@@ -1,0 +1,38 @@
+/// Why a call has no result, in words for the model.
+#[derive(Debug, thiserror::Error)]
+pub enum CallFailure {
+    #[error(
+        "Not sent: {0}. Write it like {{\"name\": \"server__tool\", \"arguments\": {{\"key\": \
+         \"value\"}}}}."
+    )]
+    Malformed(String),
+    #[error(
+        "There is no tool named {name}. {}",
+        if near.is_empty() {
+            "Find one with search_tools.".to_owned()
+        } else {
+            format!("Nothing was called. Near names:\n{}", near.join("\n"))
+        }
+    )]
+    UnknownTool { name: String, near: Vec<String> },
+    #[error("Not sent: wrong arguments for {tool}.\n- {}\n{signature}", problems.join("\n- "))]
+    BadArguments { tool: String, problems: Vec<String>, signature: String },
+    #[error("Not sent: server {server} is unavailable: {reason}.")]
+    Down { server: String, reason: String },
+    #[error("Server {server} refused the call: {reason}.")]
+    Refused { server: String, reason: String },
+    #[error(
+        "Server {server} answered with {reason}.{}",
+        signature.as_ref().map(|text| format!("\n{text}")).unwrap_or_default()
+    )]
+    Failed { server: String, reason: String, signature: Option<String> },
+    #[error(
+        "Outcome unknown: the call was sent to server {server}, but {reason}. It may have taken \
+         effect, so check before repeating it."
+    )]
+    OutcomeUnknown { server: String, reason: String },
+    #[error(
+        "Server {server} needs more from the client to finish this call ({kind}), which toolsift cannot relay."
+    )]
+    Unfinished { server: String, kind: String },
+}

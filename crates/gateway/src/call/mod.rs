@@ -1,0 +1,149 @@
+//! The one call path: resolve, check the arguments, send, shape.
+
+mod check;
+mod failure;
+mod relax;
+mod request;
+mod result;
+
+use std::sync::Arc;
+
+use toolsift_downstream::{Call, CallError};
+use toolsift_search::near_names;
+use toolsift_shape::{
+    Signature,
+    text::{clip, one_line},
+};
+
+use crate::{
+    Gateway,
+    catalog::Entry,
+    naming::is_under,
+    snapshot::{Health, ServerEntry, Snapshot},
+};
+pub(crate) use check::Checker;
+pub use failure::CallFailure;
+pub use request::CallRequest;
+pub use result::ToolResult;
+
+const NEAR_NAMES: usize = 3;
+const NEAR_NAME_TOKENS: usize = 100;
+const LONGEST_REASON: usize = 4000;
+const INVALID_PARAMS: i32 = -32602;
+
+impl Gateway {
+    pub async fn call(&self, request: CallRequest) -> Result<ToolResult, CallFailure> {
+        let mut snapshot = self.published.current();
+        if let Err(refusal) = self.admit(&snapshot, &request) {
+            snapshot = self.second_look(&snapshot, &request.name, refusal).await?;
+        }
+        let (tool, server) = self.admit(&snapshot, &request)?;
+        let Some(link) = &server.link else { return Err(unavailable(server)) };
+        let call = Call {
+            tool: &tool.tool().name,
+            definition: &tool.tool().definition,
+            arguments: &request.arguments,
+            meta: &request.meta,
+            progress: request.progress.as_ref(),
+        };
+        let answer = link.server.call(&call).await;
+        let answer = answer.map_err(|error| self.explain(error, tool, server))?;
+        let mut result = ToolResult::read(answer.result, &server.name)?;
+        if answer.restarted {
+            result.append(&format!(
+                "Note: {} has restarted since its last call, so any state that it held is gone.",
+                server.name
+            ));
+        }
+        Ok(result)
+    }
+
+    /// Resolves the name and checks the arguments.
+    fn admit<'a>(
+        &self,
+        snapshot: &'a Snapshot,
+        request: &CallRequest,
+    ) -> Result<(&'a Entry, &'a ServerEntry), CallFailure> {
+        let catalog = snapshot.catalog();
+        let tool = catalog.find(&request.name).ok_or_else(|| unknown(snapshot, &request.name))?;
+        let problems = catalog.checker(tool).problems(&request.arguments);
+        if !problems.is_empty() {
+            let (tool, signature) = (request.name.clone(), self.signature(tool));
+            return Err(CallFailure::BadArguments { tool, problems, signature });
+        }
+        Ok((tool, &snapshot.servers[tool.server]))
+    }
+
+    /// The cache may be cold or out of date, so the server itself has the last word on a
+    /// refusal. The call was about to start it anyway.
+    async fn second_look(
+        &self,
+        snapshot: &Snapshot,
+        name: &str,
+        refusal: CallFailure,
+    ) -> Result<Arc<Snapshot>, CallFailure> {
+        let owners: Vec<&ServerEntry> = match snapshot.catalog().find(name) {
+            Some(tool) if matches!(snapshot.servers[tool.server].health, Health::Up) => vec![],
+            Some(tool) => vec![&snapshot.servers[tool.server]],
+            None => {
+                snapshot.servers.iter().map(|s| &**s).filter(|s| is_under(name, &s.name)).collect()
+            }
+        };
+        let mut verdict = refusal;
+        for server in owners {
+            let Some(link) = &server.link else {
+                verdict = unavailable(server);
+                continue;
+            };
+            match link.server.prepare().await {
+                Ok(()) if self.published.current().catalog().find(name).is_some() => {
+                    return Ok(self.published.current());
+                }
+                Ok(()) => verdict = unknown(&self.published.current(), name),
+                Err(cause) if server.listing.is_none() => verdict = down(server, &cause),
+                Err(_) => {}
+            }
+        }
+        Err(verdict)
+    }
+
+    fn explain(&self, error: CallError, tool: &Entry, server: &ServerEntry) -> CallFailure {
+        let (name, reason) = (server.name.clone(), shown(&error));
+        match error {
+            CallError::NotSent(cause) => down(server, &cause),
+            CallError::Refused(_) => CallFailure::Refused { server: name, reason },
+            CallError::Failed { code, .. } => {
+                let signature = (code == INVALID_PARAMS).then(|| self.signature(tool));
+                CallFailure::Failed { server: name, reason, signature }
+            }
+            CallError::OutcomeUnknown(_) => CallFailure::OutcomeUnknown { server: name, reason },
+        }
+    }
+
+    fn signature(&self, tool: &Entry) -> String {
+        let tokens = self.search_settings.reply_tokens * 3 / 4;
+        Signature::new(&tool.name, &tool.definition()).within(tokens).text
+    }
+}
+
+fn unknown(snapshot: &Snapshot, name: &str) -> CallFailure {
+    let tools = &snapshot.catalog().tools;
+    let names = tools.iter().map(|tool| (&*tool.name, tool.tool().name.as_str()));
+    let near = near_names(name, names, NEAR_NAMES).into_iter().map(|position| {
+        let tool = &tools[position];
+        Signature::new(&tool.name, &tool.definition()).brief(NEAR_NAME_TOKENS).text
+    });
+    CallFailure::UnknownTool { name: clip(&one_line(name), 300), near: near.collect() }
+}
+
+fn down(server: &ServerEntry, cause: &dyn ToString) -> CallFailure {
+    CallFailure::Down { server: server.name.clone(), reason: shown(cause) }
+}
+
+fn unavailable(server: &ServerEntry) -> CallFailure {
+    down(server, &server.trouble().unwrap_or("it is only an exported file".to_owned()))
+}
+
+fn shown(reason: &dyn ToString) -> String {
+    clip(one_line(&reason.to_string()).trim_end_matches('.'), LONGEST_REASON)
+}

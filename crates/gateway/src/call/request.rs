@@ -1,0 +1,65 @@
+//! A call as models write it, which is not always as they were asked to.
+
+use rmcp::model::{JsonObject, ProgressNotificationParam};
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use super::CallFailure;
+
+/// What models call `arguments` when they forget.
+const OTHER_SPELLINGS: [&str; 4] = ["args", "params", "parameters", "input"];
+
+pub struct CallRequest {
+    pub(crate) name: String,
+    /// Always an object.
+    pub(crate) arguments: Value,
+    pub(crate) meta: JsonObject,
+    pub(crate) progress: Option<mpsc::Sender<ProgressNotificationParam>>,
+}
+
+impl CallRequest {
+    /// `arguments` is an object, the text of one, or null for none.
+    pub fn new(name: String, arguments: Value) -> Result<Self, CallFailure> {
+        let arguments = object(arguments)?.into();
+        Ok(Self { name, arguments, meta: JsonObject::new(), progress: None })
+    }
+
+    /// Reads the arguments of `call_tool`, repairing only what can mean one thing.
+    pub(crate) fn parse(call: Value) -> Result<Self, CallFailure> {
+        let mut call = object(call)?;
+        let Some(Value::String(name)) = call.shift_remove("name") else {
+            return Err(CallFailure::Malformed("`name` must be the name of a tool".to_owned()));
+        };
+        let arguments = object(call.shift_remove("arguments").unwrap_or_default())?;
+        if arguments.is_empty() {
+            if let Some(key) = OTHER_SPELLINGS
+                .iter()
+                .find(|key| call.len() == 1 && call.get(**key).is_some_and(Value::is_object))
+            {
+                // It may as well be a parameter of the tool, written beside the name.
+                return Err(CallFailure::Malformed(format!(
+                    "`{key}` must go in, or be called, `arguments`"
+                )));
+            }
+            return Self::new(name, call.into());
+        }
+        match call.iter().find(|(_, value)| !value.is_null()) {
+            None => Self::new(name, arguments.into()),
+            Some((key, _)) => {
+                Err(CallFailure::Malformed(format!("{key:?} stands beside `arguments`, not in it")))
+            }
+        }
+    }
+}
+
+fn object(value: Value) -> Result<JsonObject, CallFailure> {
+    match value {
+        Value::Object(object) => Ok(object),
+        Value::Null => Ok(JsonObject::new()),
+        Value::String(text) if text.trim().is_empty() => Ok(JsonObject::new()),
+        Value::String(text) => object(serde_json::from_str(&text).map_err(|cause| {
+            CallFailure::Malformed(format!("the arguments are not valid JSON ({cause})"))
+        })?),
+        _ => Err(CallFailure::Malformed("the arguments must be a JSON object".to_owned())),
+    }
+}

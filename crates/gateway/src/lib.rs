@@ -1,0 +1,27 @@
+//! The gateway's tools, and the one path that every call takes.
+//!
+//! A [`Gateway`] publishes what it knows of its servers as an immutable snapshot, which is
+//! swapped whole when a listing arrives. [`Gateway::search`] answers from the snapshot
+//! alone. [`Gateway::call`] resolves a name in it, checks the arguments, and sends them on.
+//! [`serve_stdio`] offers both to an MCP client.
+
+mod call;
+mod catalog;
+mod exported;
+mod gateway;
+mod naming;
+mod search;
+mod service;
+mod snapshot;
+mod status;
+mod tools;
+mod upkeep;
+mod vet;
+
+pub use call::{CallFailure, CallRequest, ToolResult};
+pub use exported::ExportError;
+pub use gateway::Gateway;
+pub use search::{Format, SearchError, SearchReply, SearchRequest};
+pub use service::{ServeError, serve_stdio};
+pub use status::{ServerStatus, State};
+pub use upkeep::Scope;

@@ -1,0 +1,56 @@
+//! `server__tool`. Names depend on the config alone, never on who connected first.
+
+use std::collections::HashMap;
+
+use toolsift_shape::text::one_line;
+
+const SEPARATOR: &str = "__";
+
+/// The name of each server. Where several keys come out alike, one that needed no change
+/// keeps its name, and the others get a suffix.
+pub(crate) fn server_names(keys: &[&str]) -> Vec<String> {
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    let names: Vec<String> = keys.iter().map(|key| key.replace(|c| !is_safe(c), "-")).collect();
+    let mut uses = HashMap::<&str, usize>::new();
+    names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
+    let name = |(key, name): (&&str, &String)| {
+        let is_clear = key == name || uses[name.as_str()] == 1;
+        if is_clear { name.clone() } else { with_suffix(name, key) }
+    };
+    keys.iter().zip(&names).map(name).collect()
+}
+
+/// Whether `full_name` could be a tool of `server`.
+pub(crate) fn is_under(full_name: &str, server: &str) -> bool {
+    full_name.strip_prefix(server).is_some_and(|rest| rest.starts_with(SEPARATOR))
+}
+
+/// The name of a tool. `longer` are the servers whose names start with this server's: a
+/// name that could be one of theirs is left to them.
+pub(crate) fn tool_name(server: &str, tool: &str, longer: &[&str]) -> String {
+    let shown = one_line(tool);
+    let name = format!("{server}{SEPARATOR}{shown}");
+    if shown != tool || longer.iter().any(|other| is_under(&name, other)) {
+        return with_suffix(&name, &format!("{server}/{tool}"));
+    }
+    name
+}
+
+fn with_suffix(name: &str, identity: &str) -> String {
+    format!("{name}-{}", &blake3::hash(identity.as_bytes()).to_hex()[..6])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn colliding_keys_get_the_same_names_in_any_order() {
+        let names = server_names(&["my db", "my-db", "my.db", "café"]);
+        assert_eq!((names[1].as_str(), names[3].as_str()), ("my-db", "caf-"));
+        assert!(names[0].starts_with("my-db-") && names[0] != names[2]);
+        let mut reversed = server_names(&["café", "my.db", "my-db", "my db"]);
+        reversed.reverse();
+        assert_eq!(names, reversed);
+    }
+}

@@ -1,0 +1,157 @@
+//! The hits of each query: the likely ones in full, the others a line each.
+
+use serde_json::Value;
+use toolsift_search::{Hit, Ranking};
+use toolsift_shape::{
+    Rendered, Signature,
+    text::{clip, one_line},
+};
+
+use super::{
+    Format, SearchRequest,
+    page::{Page, cost, fitted},
+};
+use crate::{catalog::Entry, snapshot::Snapshot};
+
+/// The most that a one-line hit takes, and the least that is still of use.
+const LINE_TOKENS: usize = 70;
+const SHORTEST_LINE: usize = 25;
+/// Kept back for the lines that follow a query's hits.
+const CLOSING_LINES: usize = 45;
+const INSTRUCTION_TOKENS: usize = 50;
+/// How many of the nearest tools follow `No good match`.
+const NEAREST: usize = 3;
+
+pub(super) struct Step<'a> {
+    pub query: &'a str,
+    pub ranking: Ranking,
+}
+
+struct Shown<'a> {
+    tool: &'a Entry,
+    definition: Value,
+    hit: Hit,
+    in_full: bool,
+}
+
+impl Shown<'_> {
+    fn signature(&self) -> Signature<'_> {
+        Signature::new(&self.tool.name, &self.definition)
+    }
+}
+
+pub(super) fn write(
+    page: &mut Page,
+    snapshot: &Snapshot,
+    steps: &[Step],
+    request: &SearchRequest,
+    server_list: impl Fn(usize) -> String,
+) {
+    if steps.iter().any(|step| !step.ranking.is_good_match()) {
+        page.footnote(format!("Servers: {}.", server_list(page.budget / 2)));
+    }
+    let mut instructed = Vec::new();
+    for (done, step) in steps.iter().enumerate() {
+        let kept_for_others = page.left() - page.left() / (steps.len() - done);
+        let query = clip(&one_line(step.query), 80);
+        let nearest = if step.ranking.hits.is_empty() { "" } else { " Nearest:" };
+        match (step.ranking.is_good_match(), steps.len()) {
+            (false, 1) => page.line(format!("No good match.{nearest}")),
+            (false, _) => page.line(format!("No good match for {query:?}.{nearest}")),
+            (true, 1) => {}
+            (true, _) => page.line(format!("For {query:?}:")),
+        }
+
+        let shown = choose(page, snapshot, step, request);
+        let best = shown.first().filter(|best| best.in_full).map(|best| best.tool.server);
+        let instructions = best.filter(|server| !instructed.contains(server)).and_then(|server| {
+            instructed.push(server);
+            instructions(snapshot, server, INSTRUCTION_TOKENS.min(page.budget / 10))
+        });
+        let kept = kept_for_others + CLOSING_LINES + instructions.as_deref().map_or(0, cost);
+        let (count, trimmed) = write_tools(page, &shown, request.format, kept);
+        if let Some(name) = trimmed {
+            page.line(format!("Trimmed. For all of it, search for {name} with format \"json\"."));
+        }
+        page.line(instructions.unwrap_or_default());
+        let more = step.ranking.relevant().saturating_sub(count);
+        if more > 0 && step.ranking.is_good_match() && !is_full_name(snapshot, step) {
+            page.line(format!("{more} more match: raise `limit`, or name a `server`."));
+        }
+    }
+}
+
+fn is_full_name(snapshot: &Snapshot, step: &Step) -> bool {
+    snapshot.catalog().find(step.query.trim()).is_some()
+}
+
+fn choose<'a>(
+    page: &Page,
+    snapshot: &'a Snapshot,
+    step: &Step,
+    request: &SearchRequest,
+) -> Vec<Shown<'a>> {
+    let Step { ranking, query } = step;
+    let tools = &snapshot.catalog().tools;
+    let is_good = ranking.is_good_match();
+    let count = request.limit.unwrap_or(if is_good { ranking.worth_showing() } else { NEAREST });
+    let is_wanted =
+        |hit: &&Hit| !is_full_name(snapshot, step) || *tools[hit.tool].name == *query.trim();
+    let hits = ranking.hits.iter().filter(is_wanted).take(count);
+    let shown = hits.map(|hit| {
+        let tool = &tools[hit.tool];
+        let is_repeated = page.hits.iter().any(|name| *name == *tool.name);
+        let is_likely = request.format == Format::Json || ranking.is_leading(hit);
+        Shown {
+            tool,
+            definition: tool.definition(),
+            hit: *hit,
+            in_full: is_good && is_likely && (hit.exact || !is_repeated),
+        }
+    });
+    shown.collect()
+}
+
+/// Returns how many tools fitted, and the first that was due in full and had to be cut.
+fn write_tools<'a>(
+    page: &mut Page,
+    shown: &'a [Shown],
+    format: Format,
+    kept: usize,
+) -> (usize, Option<&'a str>) {
+    let room = page.left().saturating_sub(kept);
+    let shown = &shown[..shown.len().min((room / SHORTEST_LINE).max(1))];
+    // Every hit is sure of its line. The likely ones then grow into what is left, best first.
+    let lines_share = if shown.len() > 5 { room } else { room * 2 / 3 };
+    let line_tokens = (lines_share / shown.len().max(1)).clamp(SHORTEST_LINE, LINE_TOKENS);
+    let mut rendered: Vec<Rendered> =
+        shown.iter().map(|tool| tool.signature().brief(line_tokens)).collect();
+    let mut trimmed = None;
+    for (position, tool) in shown.iter().enumerate().filter(|(_, tool)| tool.in_full) {
+        let all: usize = rendered.iter().map(|line| line.tokens).sum();
+        let room = room.saturating_sub(all - rendered[position].tokens);
+        let whole =
+            if format == Format::Json { tool.signature().json() } else { tool.signature().full() };
+        if whole.tokens <= room || (format == Format::Json && tool.hit.exact) {
+            rendered[position] = whole;
+        } else if position == 0 || tool.hit.exact {
+            rendered[position] = tool.signature().within(room);
+            trimmed = trimmed.or(Some(&*tool.tool.name));
+        } else if format == Format::Json {
+            trimmed = trimmed.or(Some(&*tool.tool.name));
+        }
+    }
+    let before = page.hits.len();
+    for (tool, rendered) in shown.iter().zip(rendered) {
+        if rendered.tokens <= page.left() || (format == Format::Json && tool.hit.exact) {
+            page.hit(&tool.tool.name, rendered);
+        }
+    }
+    (page.hits.len() - before, trimmed)
+}
+
+fn instructions(snapshot: &Snapshot, server: usize, tokens: usize) -> Option<String> {
+    let server = &snapshot.servers[server];
+    let text = one_line(server.listing.as_ref()?.instructions.as_deref()?);
+    (!text.is_empty()).then(|| fitted(&format!("Server {} says: {text}", server.name), tokens))
+}

@@ -1,0 +1,142 @@
+//! `search_tools`: wait for servers that are starting, rank, and write the reply.
+
+mod browse;
+mod hits;
+mod notices;
+mod page;
+mod request;
+
+use std::{sync::Arc, time::Duration};
+
+use serde::Serialize;
+use tokio::time::{Instant, timeout, timeout_at};
+use toolsift_search::{Index, Query};
+use toolsift_shape::text::{clip, one_line};
+
+use crate::{
+    Gateway,
+    naming::server_names,
+    snapshot::{Health, ServerEntry, Snapshot},
+};
+use hits::Step;
+use page::Page;
+pub use request::{Format, SearchRequest};
+use request::{LONGEST_QUERY, MOST_QUERIES};
+
+/// How long searches wait for a first listing. A server that failed last time gets less.
+const WAIT: Duration = Duration::from_secs(10);
+const WAIT_AFTER_FAILURE: Duration = Duration::from_secs(3);
+
+#[derive(Debug, thiserror::Error)]
+pub enum SearchError {
+    #[error("`{key}` must be {kind}.")]
+    BadArgument { key: &'static str, kind: &'static str },
+    #[error("A search takes at most {MOST_QUERIES} queries. Search for the rest afterwards.")]
+    TooManyQueries,
+    #[error("A query may have at most {LONGEST_QUERY} bytes. Name the service, action and object.")]
+    QueryTooLong,
+    #[error("There is no server named {name}. Servers: {known}.")]
+    UnknownServer { name: String, known: String },
+    #[error("{0}")]
+    Index(String),
+}
+
+#[derive(Debug, Serialize)]
+pub struct SearchReply {
+    /// What the model reads.
+    pub text: String,
+    /// The names of the tools in it, in order.
+    pub hits: Vec<String>,
+}
+
+impl Gateway {
+    pub async fn search(
+        self: &Arc<Self>,
+        request: SearchRequest,
+    ) -> Result<SearchReply, SearchError> {
+        let request = request.checked()?;
+        let server = request.server.as_deref().map(|name| self.find_server(name)).transpose()?;
+        self.wait_for_listings(&request, server).await;
+        let gateway = self.clone();
+        // Building an index must not hold up calls.
+        let reply = tokio::task::spawn_blocking(move || gateway.reply(&request, server));
+        reply.await.map_err(|error| SearchError::Index(error.to_string()))?
+    }
+
+    /// Builds the index now, so that later searches and gateways only map it.
+    pub fn prepare_search(&self) -> Result<(), SearchError> {
+        self.index(&self.published.current()).map(drop)
+    }
+
+    fn index<'a>(&self, snapshot: &'a Snapshot) -> Result<&'a Index, SearchError> {
+        let index = snapshot.catalog().index(&self.index_dir);
+        index.map_err(|error| SearchError::Index(error.to_string()))
+    }
+
+    /// The position of the server that has `name`, or has it as its key, in any case.
+    fn find_server(&self, name: &str) -> Result<usize, SearchError> {
+        let snapshot = self.published.current();
+        let as_key = server_names(&[name]).concat();
+        let find = |is_it: &dyn Fn(&str) -> bool| {
+            snapshot.servers.iter().position(|server| server.is_offered() && is_it(&server.name))
+        };
+        find(&|known| known == name)
+            .or_else(|| find(&|known| known.eq_ignore_ascii_case(&as_key)))
+            .ok_or_else(|| {
+                let known = self.server_list(self.search_settings.reply_tokens);
+                SearchError::UnknownServer { name: clip(&one_line(name), 80), known }
+            })
+    }
+
+    async fn wait_for_listings(&self, request: &SearchRequest, only: Option<usize>) {
+        let snapshot = self.published.current();
+        if let Some(server) = only.map(|position| &snapshot.servers[position]) {
+            // Asked for by name, it goes ahead of the queue, and gets another try if it failed.
+            if let (None, Some(link)) = (&server.listing, &server.link) {
+                let _ = timeout(WAIT, link.server.list()).await;
+            }
+            return;
+        }
+        let has_enough = |snapshot: &Snapshot, is_awaited: fn(&ServerEntry) -> bool| {
+            let is_known = |query: &String| snapshot.catalog().find(query.trim()).is_some();
+            let is_name = |query: &String| query.contains("__") && is_known(query);
+            !snapshot.servers.iter().any(|server| server.is_starting() && is_awaited(server))
+                || (!request.queries.is_empty() && request.queries.iter().all(is_name))
+        };
+        let start = *self.first_search.get_or_init(Instant::now);
+        let all = self.published.wait_for(|snapshot| has_enough(snapshot, |_| true));
+        let _ = timeout_at(start + WAIT_AFTER_FAILURE, all).await;
+        let has_not_failed = |server: &ServerEntry| matches!(server.health, Health::Unasked(None));
+        let rest = self.published.wait_for(|snapshot| has_enough(snapshot, has_not_failed));
+        let _ = timeout_at(start + WAIT, rest).await;
+    }
+
+    fn reply(
+        &self,
+        request: &SearchRequest,
+        only: Option<usize>,
+    ) -> Result<SearchReply, SearchError> {
+        let snapshot = self.published.current();
+        let catalog = snapshot.catalog();
+        let mut steps = Vec::new();
+        for query in &request.queries {
+            let index = self.index(&snapshot)?;
+            let is_eligible =
+                |tool: usize| only.is_none_or(|only| catalog.tools[tool].server == only);
+            let ranking = index.rank(&Query::new(query, &self.synonyms), is_eligible);
+            steps.push(Step { query, ranking });
+        }
+
+        let mut page = Page::new(self.search_settings.reply_tokens);
+        notices::write(&mut page, &snapshot, &steps, only);
+        match only {
+            _ if !steps.is_empty() => {
+                let servers = |bytes| self.server_list(bytes);
+                hits::write(&mut page, &snapshot, &steps, request, servers);
+            }
+            Some(server) => browse::server(&mut page, &snapshot, server),
+            None => browse::servers(&mut page, &snapshot),
+        }
+        Ok(page.finish())
+    }
+}

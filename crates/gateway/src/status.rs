@@ -1,0 +1,60 @@
+use std::time::SystemTime;
+
+use serde::Serialize;
+use toolsift_shape::text::one_line;
+
+use crate::{Gateway, snapshot::Health};
+
+#[derive(Debug, Clone)]
+pub struct ServerStatus {
+    pub name: String,
+    pub state: State,
+    /// Why it failed or is not started.
+    pub reason: Option<String>,
+    pub tools: usize,
+    pub protocol: Option<String>,
+    pub listed_at: Option<SystemTime>,
+    /// What is wrong with single tools.
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Ready,
+    /// It has never been listed.
+    Unlisted,
+    /// Its last start or listing failed.
+    Failed,
+    /// Its entry cannot be used, as when a variable is unset.
+    Unusable,
+    Disabled,
+}
+
+impl Gateway {
+    pub fn status(&self) -> Vec<ServerStatus> {
+        let snapshot = self.published.current();
+        let statuses = snapshot.servers.iter().enumerate().map(|(position, server)| {
+            let listing = server.listing.as_deref();
+            let (state, reason) = match &server.health {
+                Health::Off(reason) if reason.is_intended() => (State::Disabled, server.trouble()),
+                Health::Off(_) => (State::Unusable, server.trouble()),
+                Health::Down(failure) | Health::Unasked(Some(failure)) => {
+                    (State::Failed, Some(one_line(&failure.reason)))
+                }
+                _ if listing.is_some() => (State::Ready, None),
+                _ => (State::Unlisted, None),
+            };
+            ServerStatus {
+                name: server.name.clone(),
+                state,
+                reason,
+                tools: snapshot.catalog().of_server(position).len(),
+                protocol: listing.map(|listing| one_line(&listing.protocol)),
+                listed_at: listing.map(|listing| listing.listed_at),
+                problems: listing.map(|listing| listing.problems.clone()).unwrap_or_default(),
+            }
+        });
+        statuses.collect()
+    }
+}
