@@ -1,0 +1,82 @@
+use std::{process::ExitCode, time::SystemTime};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use toolsift_gateway::{ServerStatus, State};
+use toolsift_shape::text::count;
+
+use crate::{context::Context, output};
+
+#[derive(clap::Args)]
+pub struct Status {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Status {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        print(&context.gateway()?.status(), context, self.json)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub fn print(servers: &[ServerStatus], context: &Context, as_json: bool) -> Result<()> {
+    let config = context.paths.config_file.display().to_string();
+    let tools = servers.iter().map(|server| server.tools).sum();
+    if as_json {
+        let servers = Value::from_iter(servers.iter().map(json));
+        let report = json!({ "config": config, "tools": tools, "servers": servers });
+        return output::print_json(&format!("{report:#}"));
+    }
+
+    let heading = ["SERVER", "STATE", "TOOLS", "PROTOCOL", "LISTED"].map(String::from);
+    let rows: Vec<_> = [heading].into_iter().chain(servers.iter().map(row)).collect();
+    let mut table = output::table(&rows).into_iter();
+    let mut lines = Vec::from_iter(table.next());
+    for (server, row) in servers.iter().zip(table) {
+        lines.push(row);
+        lines.extend(server.reason.iter().chain(&server.problems).map(|note| format!("  {note}")));
+    }
+    lines.push(format!(
+        "\n{} from {} in {config}",
+        count(tools, "tool"),
+        count(servers.len(), "server")
+    ));
+    if servers.iter().any(|server| server.state == State::Unlisted) {
+        lines.push("Run `toolsift index` to list the rest.".to_owned());
+    }
+    output::print(&lines.join("\n"))
+}
+
+fn row(server: &ServerStatus) -> [String; 5] {
+    let or_dash = |cell: Option<String>| cell.unwrap_or("-".to_owned());
+    [
+        server.name.clone(),
+        format!("{:?}", server.state).to_lowercase(),
+        or_dash(server.listed_at.map(|_| server.tools.to_string())),
+        or_dash(server.protocol.clone()),
+        or_dash(server.listed_at.map(age)),
+    ]
+}
+
+fn age(time: SystemTime) -> String {
+    match time.elapsed().unwrap_or_default().as_secs() as usize / 60 {
+        0 => "just now".to_owned(),
+        minutes @ ..120 => format!("{} ago", count(minutes, "minute")),
+        minutes @ ..2880 => format!("{} ago", count(minutes / 60, "hour")),
+        minutes => format!("{} ago", count(minutes / 1440, "day")),
+    }
+}
+
+fn json(server: &ServerStatus) -> Value {
+    json!({
+        "name": server.name,
+        "state": server.state,
+        "reason": server.reason,
+        "tools": server.tools,
+        "protocol": server.protocol,
+        "listed_at": server.listed_at.map(|time| humantime::format_rfc3339_seconds(time).to_string()),
+        "problems": server.problems,
+    })
+}

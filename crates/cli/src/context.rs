@@ -1,0 +1,68 @@
+//! What every command starts from.
+
+use std::{
+    cell::OnceCell,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::Result;
+use toolsift_config::{Config, ConfigError, Environment, Paths};
+use toolsift_gateway::Gateway;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A toolsift TOML file, or a client's mcpServers JSON
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Log to stderr: -v for servers starting and stopping, -vv for their own stderr too
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+}
+
+pub struct Context {
+    pub environment: Environment,
+    pub paths: Paths,
+    pub has_own_config: bool,
+    gateway: OnceCell<Arc<Gateway>>,
+}
+
+impl Context {
+    pub fn new(options: Options) -> Result<Self> {
+        let environment = Environment::current();
+        let mut paths = Paths::discover(&environment)?;
+        let has_own_config = options.config.is_some();
+        paths.config_file = options.config.unwrap_or(paths.config_file);
+        Ok(Self { environment, paths, has_own_config, gateway: OnceCell::new() })
+    }
+
+    pub fn config(&self) -> Result<Config, ConfigError> {
+        Config::load(&self.paths.config_file, &self.environment)
+    }
+
+    pub fn gateway(&self) -> Result<Arc<Gateway>> {
+        self.open(self.config()?)
+    }
+
+    /// A gateway on exported files, for which a config is optional.
+    pub fn gateway_on(&self, catalog: &Path) -> Result<Arc<Gateway>> {
+        let gateway = self.open(match self.config() {
+            Err(ConfigError::Missing(_)) if !self.has_own_config => Config::default(),
+            other => other?,
+        })?;
+        gateway.use_exported(catalog)?;
+        Ok(gateway)
+    }
+
+    /// Opens the one gateway of this run, which is closed however the command ends.
+    pub fn open(&self, config: Config) -> Result<Arc<Gateway>> {
+        let gateway = Gateway::open(config, &self.paths)?;
+        Ok(self.gateway.get_or_init(|| gateway).clone())
+    }
+
+    pub async fn close(&self) {
+        if let Some(gateway) = self.gateway.get() {
+            gateway.close().await;
+        }
+    }
+}

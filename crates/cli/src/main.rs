@@ -1,0 +1,61 @@
+//! Arguments and output. Each command has a file under `commands`.
+
+mod commands;
+mod context;
+mod logging;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use commands::Command;
+use context::{Context, Options};
+
+/// An MCP gateway: one entry in your client, one search for the tools of all your servers.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, options } = Arguments::parse();
+    logging::start(options.verbose);
+    run(command, options).unwrap_or_else(|error| {
+        output::say(&format!("error: {error}"));
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command, options: Options) -> anyhow::Result<ExitCode> {
+    // A relay does little between reads, so handing work to other threads only delays it.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let context = Context::new(options)?;
+    let outcome = runtime.block_on(async {
+        let outcome = tokio::select! {
+            outcome = command.run(&context) => outcome,
+            Ok(status) = interrupted() => Ok(status),
+        };
+        context.close().await;
+        outcome
+    });
+    // A read of stdin cannot be cancelled, and would be waited for.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Waits for a request to stop, and returns the status that shells use for it.
+async fn interrupted() -> std::io::Result<ExitCode> {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    tokio::select! {
+        _ = terminate.recv() => Ok(ExitCode::from(143)),
+        interrupt = tokio::signal::ctrl_c() => interrupt.map(|()| ExitCode::from(130)),
+    }
+}

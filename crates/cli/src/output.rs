@@ -1,0 +1,68 @@
+//! Data goes to stdout, and everything else to stderr.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    time::Duration,
+};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use toolsift_gateway::{Gateway, Scope};
+use toolsift_shape::text::{printable, visible_json};
+
+/// Prints text that may come from a server. A terminal never gets its control characters.
+pub fn print(text: &str) -> Result<()> {
+    write(&if io::stdout().is_terminal() { printable(text) } else { text.to_owned() })
+}
+
+pub fn print_json(json: &str) -> Result<()> {
+    write(&visible_json(json))
+}
+
+fn write(text: &str) -> Result<()> {
+    let ending = if text.ends_with('\n') { "" } else { "\n" };
+    match write!(io::stdout().lock(), "{text}{ending}") {
+        // The reader, such as `head`, has what it wanted.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn say(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(text));
+}
+
+/// Shows on a terminal only, and leaves nothing behind.
+pub fn spinner(message: String) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
+    let spinner = ProgressBar::new_spinner()
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+        .with_finish(ProgressFinish::AndClear)
+        .with_message(message);
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(100));
+    }
+    spinner
+}
+
+pub async fn list_with_progress(gateway: &Gateway, scope: Scope) {
+    let mut shown = None;
+    let show = |left: &[String]| {
+        if !left.is_empty() {
+            let message = format!("listing servers, {} to go: {}", left.len(), left.join(", "));
+            shown.get_or_insert_with(|| spinner(String::new())).set_message(message);
+        }
+    };
+    gateway.list(scope, show).await;
+}
+
+/// Rows with their columns lined up.
+pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> Vec<String> {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: [usize; COLUMNS] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    let line = |row: &[String; COLUMNS]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}
