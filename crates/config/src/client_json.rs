@@ -53,7 +53,7 @@ fn no_servers(root: Node) -> Mistake {
     let cause = "there is no `mcpServers` object";
     let members = root.members().unwrap_or_default();
     match members.into_iter().find(|member| nearest(member.key, &["mcpServers"]).is_some()) {
-        Some(near) => near.mistake(cause, format!("did you mean it for `{}`?", near.key)),
+        Some(near) => near.mistake(cause, format!("rename `{}` to `mcpServers`", near.key)),
         None => root.mistake(cause, r#"list servers like { "mcpServers": { "NAME": { … } } }"#),
     }
 }

@@ -61,7 +61,10 @@ impl Process {
     /// Ends the whole tree. The caller has closed stdin, which is the polite way to ask.
     pub async fn stop(mut self) -> Ending {
         let status = match timeout(AFTER_EOF, self.tree.wait()).await {
-            Ok(Ok(status)) => format!("exited ({status})"),
+            Ok(Ok(status)) => match status.code() {
+                Some(code) => format!("exited with status {code}"),
+                None => format!("was ended by {status}"),
+            },
             _ => "closed its output".to_owned(),
         };
         self.tree.terminate();

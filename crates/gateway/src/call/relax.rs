@@ -54,7 +54,8 @@ fn constraints(schema: &Value, may_close: bool) -> Map<String, Value> {
     if let Some(value) = schema.get("const") {
         keep("enum", json!([value]));
     } else if let Some(values) = list("enum").filter(|_| schema["type"] != "array") {
-        keep("enum", values.iter().chain(schema.get("default")).cloned().collect());
+        let default = schema.get("default").filter(|default| !values.contains(default));
+        keep("enum", values.iter().chain(default).cloned().collect());
     } else if is_type(&schema["type"]) || list("type").is_some_and(|all| all.iter().all(is_type)) {
         keep("type", schema["type"].clone());
     }

@@ -1,0 +1,72 @@
+use std::{
+    convert::Infallible,
+    io::{self, Write},
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
+
+use axum::{
+    Router,
+    body::Body,
+    extract::{DefaultBodyLimit, State},
+    http::{HeaderMap, StatusCode},
+    response::{IntoResponse, Response},
+    routing::post,
+};
+use futures::{StreamExt, channel::mpsc};
+use serde_json::Value;
+
+use crate::{Era, Replies, protocol::Fixture};
+
+pub async fn serve(fixture: Arc<Fixture>) -> io::Result<()> {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    writeln!(io::stdout(), "http://{}/mcp", listener.local_addr()?)?;
+    let routes = Router::new().route("/mcp", post(reply)).layer(DefaultBodyLimit::disable());
+    axum::serve(listener, routes.with_state(fixture)).await
+}
+
+async fn reply(State(fixture): State<Arc<Fixture>>, headers: HeaderMap, body: String) -> Response {
+    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+    let token = header("authorization").and_then(|value| value.strip_prefix("Bearer "));
+    if token != fixture.options.token.as_deref() {
+        return (StatusCode::UNAUTHORIZED, format!("{token:?} is no token of ours"))
+            .into_response();
+    }
+    let mut message: Value = serde_json::from_str(&body).unwrap_or_default();
+    let session = fixture.session.load(Relaxed).to_string();
+    if fixture.options.era == Era::Legacy && message["method"] != "initialize" {
+        match header("mcp-session-id") {
+            None => return (StatusCode::BAD_REQUEST, "no session").into_response(),
+            Some(id) if id != session => return StatusCode::NOT_FOUND.into_response(),
+            Some(_) => {}
+        }
+    }
+    if message["params"]["name"] == "http_status" {
+        fixture.record("call http_status");
+        let status = message["params"]["arguments"]["status"].as_u64().unwrap_or(500) as u16;
+        let status = StatusCode::from_u16(status).unwrap_or_default();
+        return (status, "the plan does not cover this").into_response();
+    }
+    if message["method"] == "tools/call" {
+        let ours = headers.keys().filter(|name| name.as_str().starts_with("mcp-param-"));
+        message["params"]["headers"] =
+            ours.map(|name| (name.as_str(), header(name.as_str()))).collect();
+    }
+
+    let is_request = message.get("id").is_some();
+    let streams = fixture.options.http == Some(Replies::Events);
+    let (sender, lines) = mpsc::unbounded();
+    tokio::spawn(async move {
+        fixture.handle(message, &|line| drop(sender.unbounded_send(line))).await
+    });
+    let head = |kind| [("content-type", kind), ("mcp-session-id", session.as_str())];
+    if !is_request {
+        StatusCode::ACCEPTED.into_response()
+    } else if streams {
+        let events = lines
+            .map(|line| Ok::<_, Infallible>(format!("event: message\r\ndata: {line}\r\n\r\n")));
+        (head("text/event-stream"), Body::from_stream(events)).into_response()
+    } else {
+        let last = lines.collect::<Vec<String>>().await.pop();
+        (head("application/json"), last.unwrap_or_default()).into_response()
+    }
+}

@@ -1,0 +1,93 @@
+//! An MCP server that serves any catalogue file, and misbehaves on request.
+//!
+//! It writes JSON-RPC by hand, because an SDK would not let it break the rules.
+
+mod http;
+mod protocol;
+mod stdio;
+mod tools;
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use clap::{Parser, ValueEnum};
+
+use protocol::Fixture;
+
+#[derive(Parser)]
+struct Options {
+    /// A {"tools", "instructions"} file to serve in place of the built-in tools
+    #[arg(long)]
+    catalog: Option<PathBuf>,
+    #[arg(long, value_enum, default_value = "legacy")]
+    era: Era,
+    /// Serve Streamable HTTP on loopback, and print the URL
+    #[arg(long, value_enum)]
+    http: Option<Replies>,
+    /// The bearer token that HTTP requests must carry
+    #[arg(long)]
+    token: Option<String>,
+    #[arg(long, default_value = "100")]
+    page_size: usize,
+    /// A file that gets a line for each start, request and cancellation
+    #[arg(long)]
+    events: Option<PathBuf>,
+    /// Answer nothing until this file exists
+    #[arg(long)]
+    wait_for: Option<PathBuf>,
+    #[arg(long, value_enum)]
+    fault: Vec<Fault>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Era {
+    Legacy,
+    Modern,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Replies {
+    Json,
+    Events,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Fault {
+    /// Exit at once, with $LAST_WORDS on stderr
+    ExitAtStart,
+    /// Exit when asked for server/discover
+    DieOnProbe,
+    /// Write banners and log lines to stdout
+    DirtyStdout,
+    /// Write a megabyte to stderr before answering
+    FloodStderr,
+    /// Give the same cursor on every page
+    RepeatCursor,
+    /// Keep running when stdin closes
+    IgnoreEof,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> std::io::Result<()> {
+    let fixture = Arc::new(Fixture::new(Options::parse())?);
+    fixture.record(&format!("start {}", std::process::id()));
+    if fixture.has(Fault::ExitAtStart) {
+        eprintln!("{}", std::env::var("LAST_WORDS").unwrap_or_default());
+        std::process::exit(3);
+    }
+    if fixture.has(Fault::FloodStderr) {
+        eprint!("{}", format!("{}\n", "noise ".repeat(100)).repeat(2000));
+    }
+    if let Some(gate) = &fixture.options.wait_for {
+        wait_for(gate).await;
+    }
+    match fixture.options.http {
+        Some(_) => http::serve(fixture).await,
+        None => stdio::serve(fixture).await,
+    }
+}
+
+async fn wait_for(file: &std::path::Path) {
+    while !file.exists() {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}

@@ -1,0 +1,140 @@
+use std::{
+    fs,
+    io::{self, Write},
+    sync::{Mutex, MutexGuard, PoisonError, atomic::AtomicU64},
+};
+
+use serde_json::{Value, json};
+
+use crate::{Era, Fault, Options, tools};
+
+const MODERN: &str = "2026-07-28";
+
+/// Writes one line to the client.
+pub type Sender<'a> = &'a (dyn Fn(String) + Send + Sync);
+
+pub struct Fixture {
+    pub options: Options,
+    /// The one HTTP session that is valid.
+    pub session: AtomicU64,
+    state: Mutex<State>,
+}
+
+pub struct State {
+    pub tools: Vec<Value>,
+    instructions: Value,
+    subscription: Option<Value>,
+}
+
+pub enum Reply {
+    Result(Value),
+    /// The text of a result, valid or not.
+    Raw(String),
+    Error(i64, String),
+    Nothing,
+}
+
+impl Fixture {
+    pub fn new(options: Options) -> io::Result<Self> {
+        let mut file: Value = match &options.catalog {
+            Some(path) => serde_json::from_slice(&fs::read(path)?)?,
+            None => json!({ "tools": tools::built_in() }),
+        };
+        let tools = serde_json::from_value(file["tools"].take())?;
+        let state = State { tools, instructions: file["instructions"].take(), subscription: None };
+        Ok(Self { options, session: AtomicU64::new(1), state: Mutex::new(state) })
+    }
+
+    pub fn has(&self, fault: Fault) -> bool {
+        self.options.fault.contains(&fault)
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn record(&self, event: &str) {
+        let Some(path) = &self.options.events else { return };
+        let file = fs::OpenOptions::new().create(true).append(true).open(path);
+        let _ = file.and_then(|mut file| file.write_all(format!("{event}\n").as_bytes()));
+    }
+
+    pub async fn handle(&self, message: Value, send: Sender<'_>) {
+        let (id, params) = (&message["id"], &message["params"]);
+        let method = message["method"].as_str().unwrap_or_default();
+        match method {
+            "tools/call" => {
+                self.record(&format!("call {}", params["name"].as_str().unwrap_or_default()))
+            }
+            _ => self.record(method),
+        }
+        let is_modern = self.options.era == Era::Modern;
+        let says_modern = params["_meta"]["io.modelcontextprotocol/protocolVersion"] == MODERN;
+        let reply = match method {
+            _ if id.is_null() => Reply::Nothing,
+            "server/discover" if self.has(Fault::DieOnProbe) => std::process::exit(1),
+            _ if is_modern && !says_modern => Reply::Error(-32022, "only 2026-07-28".to_owned()),
+            "server/discover" if is_modern => self.greeting("supportedVersions", json!([MODERN])),
+            "initialize" => self.greeting("protocolVersion", params["protocolVersion"].clone()),
+            "subscriptions/listen" if is_modern => {
+                self.state().subscription = Some(id.clone());
+                let accepted = json!({ "notifications": params["notifications"] });
+                self.notify("notifications/subscriptions/acknowledged", accepted, send);
+                Reply::Nothing
+            }
+            "tools/list" => self.page(&params["cursor"]),
+            "tools/call" => self.call(params, send).await,
+            _ => Reply::Error(-32601, "Method not found".to_owned()),
+        };
+        let (key, text) = match reply {
+            Reply::Result(mut result) => {
+                if is_modern {
+                    result["resultType"] = "complete".into();
+                }
+                if is_modern && method != "tools/call" {
+                    (result["ttlMs"], result["cacheScope"]) = (0.into(), "private".into());
+                }
+                ("result", result.to_string())
+            }
+            Reply::Raw(text) => ("result", text),
+            Reply::Error(code, message) => {
+                ("error", json!({ "code": code, "message": message }).to_string())
+            }
+            Reply::Nothing => return,
+        };
+        send(format!(r#"{{"jsonrpc":"2.0","id":{id},"{key}":{text}}}"#));
+    }
+
+    /// Sends what a modern client gets only by subscribing.
+    pub fn notify(&self, method: &str, mut params: Value, send: Sender) {
+        match &self.state().subscription {
+            Some(id) => params["_meta"] = json!({ "io.modelcontextprotocol/subscriptionId": id }),
+            None if self.options.era == Era::Modern => return,
+            None => {}
+        }
+        send(json!({ "jsonrpc": "2.0", "method": method, "params": params }).to_string());
+    }
+
+    fn greeting(&self, key: &str, version: Value) -> Reply {
+        let mut greeting = json!({
+            key: version,
+            "capabilities": { "tools": { "listChanged": true } },
+            "serverInfo": { "name": "fixture", "version": "1" },
+        });
+        if let instructions @ Value::String(_) = &self.state().instructions {
+            greeting["instructions"] = instructions.clone();
+        }
+        Reply::Result(greeting)
+    }
+
+    fn page(&self, cursor: &Value) -> Reply {
+        let tools = &self.state().tools;
+        let start: usize = cursor.as_str().and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
+        let end = tools.len().min(start + self.options.page_size);
+        let mut page = json!({ "tools": tools.get(start..end) });
+        if end < tools.len() || self.has(Fault::RepeatCursor) {
+            page["nextCursor"] = end.to_string().into();
+        }
+        Reply::Result(page)
+    }
+}

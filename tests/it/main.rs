@@ -1,0 +1,20 @@
+//! Tests through the real binary, with fixture servers behind it.
+#![allow(clippy::unwrap_used, clippy::print_stdout, reason = "tests fail by panicking")]
+
+mod arguments;
+mod catalog;
+mod commands;
+mod config;
+mod corpus;
+mod http;
+#[cfg(unix)]
+mod processes;
+mod results;
+mod search;
+mod shop;
+
+use toolsift_testkit::Home;
+
+fn home() -> Home {
+    Home::new(env!("CARGO_BIN_EXE_toolsift"))
+}

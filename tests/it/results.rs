@@ -1,0 +1,164 @@
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+use toolsift_testkit::{Era, eventually};
+
+use crate::home;
+
+const RESULT: &str = r#"{"content":[{"type":"image","data":"AAEC","mimeType":"image/png","x":1},{"type":"hologram","z":"\ud83d","a":1.10}],"tools":[],"structuredContent":{"z":12345678901234567890123,"a":[1E400,-0]},"_meta":{"k":null},"future":true}"#;
+
+#[test]
+fn json_passes_unchanged_on_every_transport_and_in_every_pair_of_eras() {
+    let home = home();
+    let mut remotes = Vec::new();
+    let mut servers = Vec::new();
+    for era in ["legacy", "modern"] {
+        home.server(era, &["--era", era]);
+        servers.push(era.to_owned());
+        for replies in ["json", "events"] {
+            servers.push(format!("{era}-{replies}"));
+            remotes
+                .push(home.remote(&format!("{era}-{replies}"), &["--era", era, "--http", replies]));
+        }
+    }
+    let arguments = r#"{"z":12345678901234567890123,"a":[0.10,{"y":null,"b":"é\u0000"}]}"#;
+    for (era, ending) in [(Era::Legacy, "}}"), (Era::Modern, r#","resultType":"complete"}}"#)] {
+        let mut client = home.serve_in(era);
+        for server in &servers {
+            let reply = client.call(&format!("{server}__raw"), json!({ "result": RESULT }));
+            assert!(
+                reply.line.ends_with(&format!("{}{ending}", &RESULT[..RESULT.len() - 1])),
+                "{server}: {}",
+                reply.line
+            );
+            let echo =
+                client.call(&format!("{server}__echo"), serde_json::from_str(arguments).unwrap());
+            assert!(echo.text().contains(arguments), "{server}: {}", echo.line);
+            assert_eq!(echo.result().get("resultType").is_some(), era == Era::Modern);
+        }
+    }
+}
+
+#[test]
+fn structured_content_alone_also_comes_as_text() {
+    let home = home();
+    home.server("s", &["--era", "modern"]);
+    let result = json!({ "result": r#"{"content":[ ],"structuredContent":[1]}"# });
+    for (era, structured) in [(Era::Modern, json!([1])), (Era::Legacy, json!({ "result": [1] }))] {
+        let reply = home.serve_in(era).call("s__raw", result.clone());
+        assert_eq!(
+            (reply.text().as_str(), &reply.result()["structuredContent"]),
+            ("[1]", &structured)
+        );
+    }
+}
+
+#[test]
+fn a_large_result_passes_whole_and_an_oversized_one_fails_alone() {
+    let home = home();
+    home.server("s", &[]);
+    let mut client = home.serve();
+    assert_eq!(client.call("s__bytes", json!({ "size": 20 << 20 })).text().len(), 20 << 20);
+    assert!(
+        client
+            .call("s__bytes", json!({ "size": 65 << 20 }))
+            .error()
+            .contains("over the limit of 64 MiB")
+    );
+    assert_eq!(client.call("s__bytes", json!({ "size": 1 })).text(), "x");
+}
+
+#[test]
+fn failures_name_the_server_and_the_connection_survives() {
+    let home = home();
+    home.server("s", &[]);
+    let mut client = home.serve();
+    let errors = [
+        client.call("s__fail", json!({ "code": -32000 })),
+        client.call("s__fail", json!({ "code": -32602 })),
+        client.call("s__raw", json!({ "result": "{\"a\": NaN}" })),
+        client.call("s__raw", json!({ "result": "7" })),
+        client.call(
+            "s__raw",
+            json!({ "result": r#"{"isError":true,"content":[{"type":"text","text":"its own"}]}"# }),
+        ),
+    ];
+    assert_snapshot!(errors.map(|reply| reply.error()).join("\n"), @"
+    Server s answered with error -32000: the fixture says no.
+    Server s answered with error -32602: the fixture says no.
+    s__fail() // Answers with a JSON-RPC error of `code`.
+    Outcome unknown: the call was sent to server s, but its reply cannot be read: invalid JSON: expected value at line 1 column 40. It may have taken effect, so check before repeating it.
+    Outcome unknown: the call was sent to server s, but its result is not an object. It may have taken effect, so check before repeating it.
+    its own
+    ");
+    client.call("s__echo", json!({})).text();
+    assert_eq!(home.starts("s").len(), 1);
+}
+
+#[test]
+fn calls_overlap_on_one_process_and_each_gets_its_own_reply() {
+    let home = home();
+    home.server("s", &[]);
+    home.ok(&["index"]);
+    let mut client = home.serve();
+    let files: Vec<String> = (0..10).map(|n| format!("gate{n}")).collect();
+    let ids: Vec<u64> =
+        files.iter().map(|file| client.send_call("s__wait", json!({ "file": file }))).collect();
+    for (id, file) in ids.into_iter().zip(&files).rev() {
+        home.write(file, "");
+        assert_eq!(&client.receive(id).text(), file);
+    }
+    assert_eq!(home.starts("s").len(), 2);
+}
+
+#[test]
+fn progress_and_metadata_are_relayed() {
+    let home = home();
+    home.server("s", &[]);
+    let mut client = home.serve_in(Era::Modern);
+    let mut call = |name: &str, arguments: Value| {
+        let arguments = json!({ "name": name, "arguments": arguments });
+        let meta = json!({ "progressToken": "mine", "traceparent": "00-ab" });
+        client.request(
+            "tools/call",
+            json!({ "name": "call_tool", "arguments": arguments, "_meta": meta }),
+        )
+    };
+    let meta = call("s__echo", json!({})).json()["_meta"].clone();
+    assert_eq!((&meta["traceparent"], meta.as_object().unwrap().len()), (&json!("00-ab"), 2));
+    call("s__progress", json!({ "steps": 3 })).text();
+    let reports = client.notifications.iter().map(|note| &note["params"]);
+    let reports: Vec<_> = reports
+        .map(|report| (report["progressToken"].as_str(), report["progress"].as_f64()))
+        .collect();
+    assert_eq!(reports, [1.0, 2.0, 3.0].map(|step| (Some("mine"), Some(step))));
+}
+
+#[test]
+fn a_cancelled_or_overdue_call_is_cancelled_downstream_and_not_repeated() {
+    let home = home();
+    home.server("patient", &[]).server("hasty", &[]).configure("timeout = \"200ms\"");
+    let mut client = home.serve();
+    let id = client.send_call("patient__wait", json!({ "file": "never" }));
+    eventually("the call arrives", || !home.events("patient", "call").is_empty());
+    client.notify("notifications/cancelled", json!({ "requestId": id }));
+    assert_snapshot!(client.call("hasty__wait", json!({ "file": "never" })).error(), @"Outcome unknown: the call was sent to server hasty, but it did not answer within its timeout of 200ms, and was told to stop. It may have taken effect, so check before repeating it.");
+    for server in ["patient", "hasty"] {
+        eventually("the server is told", || {
+            home.events(server, "notifications/cancelled").len() == 1
+        });
+        assert_eq!(home.events(server, "call"), ["wait"]);
+    }
+}
+
+#[test]
+fn an_unreadable_request_is_refused_and_the_next_is_served() {
+    let home = home();
+    home.server("s", &[]);
+    let mut client = home.serve();
+    let deep = format!("{}{}", "[".repeat(5000), "]".repeat(5000));
+    for (id, arguments) in [(901, "NaN"), (902, &deep)] {
+        client.write(&format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"arguments":{arguments}}}}}"#));
+        assert_eq!(client.receive(id).message["error"]["code"], -32700);
+    }
+    client.call("s__echo", json!({})).text();
+}
