@@ -1,5 +1,5 @@
 use insta::assert_snapshot;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{home, shop};
 
@@ -110,6 +110,8 @@ fn a_broken_schema_never_blocks_a_call() {
         field(json!({ "enum": [] })),
         field(json!({ "type": "integer", "enum": ["x"] })),
         field(json!({ "minLength": 9, "maxLength": 0 })),
+        field(json!({ "minLength": 9, "default": "x" })),
+        field(json!({ "type": "integer", "default": "x" })),
         field(json!({ "oneOf": [{ "type": "string" }, { "minLength": 1 }] })),
     ];
     let tools = schemas
@@ -145,4 +147,28 @@ fn a_stale_cache_never_blocks_a_call() {
     let mut client = home.serve();
     assert_eq!(client.call("shop__refund_payment", json!({})).json()["name"], "refund_payment");
     assert_eq!(client.call("notes__brand_new", json!({})).json()["name"], "brand_new");
+}
+
+#[test]
+fn references_are_checked_and_no_tangle_of_them_stalls_the_gateway() {
+    let to = |n: usize| json!({ "$ref": format!("#/$defs/{n}") });
+    let tool = |name: &str, definitions: Vec<Value>| {
+        let definitions: Value = (0..).map(|n| n.to_string()).zip(definitions).collect();
+        json!({ "name": name, "inputSchema": { "properties": { "a": to(0) }, "$defs": definitions } })
+    };
+    let node = |op| json!({ "properties": { "of": { "items": to(0) }, "op": { "const": op } } });
+    let home = home();
+    let tools = [
+        tool("tree", vec![json!({ "anyOf": (["and", "or", "not"].map(node)) })]),
+        tool("chain", (1..5000).map(to).collect()),
+        tool("forks", (1..60).map(|n| json!({ "anyOf": [to(n), to(n)] })).collect()),
+    ];
+    home.catalog("s", json!(tools));
+    let mut client = home.serve();
+    let deep = (0..40).fold(json!({ "op": "?" }), |inner, _| json!({ "of": [inner], "op": "not" }));
+    for name in ["s__tree", "s__chain", "s__forks"] {
+        client.call(name, json!({ "a": deep })).text();
+    }
+    let error = client.call("s__tree", json!({ "a": { "op": "?" } })).error();
+    assert!(error.contains("a: the value fits none of its forms"), "{error}");
 }
