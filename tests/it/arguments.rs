@@ -1,5 +1,6 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
+use toolsift_testkit::eventually;
 
 use crate::{home, shop};
 
@@ -171,4 +172,14 @@ fn references_are_checked_and_no_tangle_of_them_stalls_the_gateway() {
     }
     let error = client.call("s__tree", json!({ "a": { "op": "?" } })).error();
     assert!(error.contains("a: the value fits none of its forms"), "{error}");
+}
+
+#[test]
+fn a_refusal_is_confirmed_with_a_server_that_was_listed_and_stopped() {
+    let home = shop::home();
+    let mut client = home.serve();
+    client.search("refund");
+    eventually("it has stopped", || home.events("shop", "eof").len() == 1);
+    home.write("shop.json", json!({ "tools": [shop::plain("refund_payment", "")] }).to_string());
+    client.call("shop__refund_payment", json!({})).text();
 }

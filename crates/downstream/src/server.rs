@@ -73,6 +73,11 @@ impl Server {
         tokio::try_join!(biased; self.connect(), self.list()).map(drop)
     }
 
+    /// Whether it is up for calls, and so can announce a change to its tools.
+    pub fn is_connected(&self) -> bool {
+        self.connected().is_some()
+    }
+
     pub async fn call(&self, call: &Call<'_>) -> Result<Answer, CallError> {
         let connection = self.connect().await?;
         match self.send(&connection, call).await {
@@ -104,8 +109,12 @@ impl Server {
         Ok(Answer { result, restarted })
     }
 
+    fn connected(&self) -> Option<Arc<Connection>> {
+        self.connection.load_full().filter(|known| !known.is_retired())
+    }
+
     async fn connect(&self) -> Result<Arc<Connection>, StartError> {
-        if let Some(connection) = self.connection.load_full().filter(|known| !known.is_retired()) {
+        if let Some(connection) = self.connected() {
             return Ok(connection);
         }
         let connection = self.ask(Demand::Use).await?;

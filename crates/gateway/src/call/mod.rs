@@ -83,7 +83,7 @@ impl Gateway {
         refusal: CallFailure,
     ) -> Result<Arc<Snapshot>, CallFailure> {
         let owners: Vec<&ServerEntry> = match snapshot.catalog().find(name) {
-            Some(tool) if matches!(snapshot.servers[tool.server].health, Health::Up) => vec![],
+            Some(tool) if has_live_listing(&snapshot.servers[tool.server]) => vec![],
             Some(tool) => vec![&snapshot.servers[tool.server]],
             None => {
                 snapshot.servers.iter().map(|s| &**s).filter(|s| is_under(name, &s.name)).collect()
@@ -124,6 +124,12 @@ impl Gateway {
         let tokens = self.search_settings.reply_tokens * 3 / 4;
         Signature::new(&tool.name, &tool.definition()).within(tokens).text
     }
+}
+
+/// A server that was listed and then stopped may have been upgraded since.
+fn has_live_listing(server: &ServerEntry) -> bool {
+    matches!(server.health, Health::Up)
+        && server.link.as_ref().is_some_and(|link| link.server.is_connected())
 }
 
 fn unknown(snapshot: &Snapshot, name: &str) -> CallFailure {
