@@ -1,6 +1,11 @@
+use std::{
+    io::{Read, Write},
+    process::{Child, Stdio},
+};
+
 use insta::assert_snapshot;
 use serde_json::{Value, json};
-use toolsift_testkit::{Era, eventually};
+use toolsift_testkit::{Era, Home, eventually};
 
 use crate::home;
 
@@ -161,4 +166,40 @@ fn an_unreadable_request_is_refused_and_the_next_is_served() {
         assert_eq!(client.receive(id).message["error"]["code"], -32700);
     }
     client.call("s__echo", json!({})).text();
+}
+
+/// A gateway that has been sent a handshake and one call, with id 1. Nothing reads its stdout.
+fn piped(home: &Home, name: &str, arguments: Value) -> Child {
+    let mut command = home.command(&["serve"]);
+    let gateway = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let info = json!({ "name": "script", "version": "1" });
+    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": info });
+    let arguments = json!({ "name": name, "arguments": arguments });
+    let call =
+        json!({ "name": "call_tool", "arguments": arguments, "_meta": { "progressToken": 1 } });
+    for (id, method, params) in [(0, "initialize", hello), (1, "tools/call", call)] {
+        let request = json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params });
+        writeln!(gateway.stdin.as_ref().unwrap(), "{request}").unwrap();
+    }
+    gateway
+}
+
+#[test]
+fn a_script_that_closes_stdin_at_once_gets_a_slow_answer() {
+    let home = home();
+    home.server("s", &[]);
+    let gateway = piped(&home, "s__progress", json!({ "steps": 1, "pause": 6000 }));
+    let output = String::from_utf8(gateway.wait_with_output().unwrap().stdout).unwrap();
+    assert!(output.contains(r#""text":"done""#), "{output}");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_call_does_not_keep_the_gateway_once_its_client_has_gone() {
+    let home = home();
+    home.server("s", &[]);
+    let mut gateway = piped(&home, "s__wait", json!({ "file": "never" }));
+    eventually("the call arrives", || !home.events("s", "call").is_empty());
+    (gateway.stdin, gateway.stdout) = (None, None);
+    eventually("it ends", || gateway.try_wait().unwrap().is_some());
 }

@@ -13,7 +13,7 @@ use rmcp::{
 use serde_json::Value;
 use tokio::sync::mpsc;
 use toolsift_downstream::Era;
-use toolsift_wire::{LineTransport, RAW_CALL};
+use toolsift_wire::{RAW_CALL, Stdio};
 
 use crate::{
     CallFailure, CallRequest, Gateway, SearchRequest, ToolResult,
@@ -28,8 +28,7 @@ pub struct ServeError(Box<ServerInitializeError>);
 
 /// Serves one client on stdin and stdout, until it leaves.
 pub async fn serve_stdio(gateway: Arc<Gateway>) -> Result<(), ServeError> {
-    let (stdin, stdout) = rmcp::transport::io::stdio_pipes();
-    match Service(gateway).serve(LineTransport::new(stdin, stdout)).await {
+    match Service(gateway).serve(Stdio::open()).await {
         Ok(service) => drop(service.waiting().await),
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
         Err(error) => return Err(ServeError(error.into())),

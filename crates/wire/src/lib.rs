@@ -8,10 +8,12 @@
 mod decode;
 mod lines;
 mod raw;
+mod stdio;
 
 pub use decode::{Decoded, Malformed, Results, UNREADABLE, decode};
 pub use lines::{LineTransport, Side};
 pub use raw::{RawObject, RawResult};
+pub use stdio::Stdio;
 
 /// The method under which a client's `tools/call` reaches the handler. Only a custom request
 /// may be answered with a [`RawResult`], and rmcp refuses one that has the standard name.

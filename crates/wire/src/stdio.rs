@@ -1,0 +1,85 @@
+use std::io;
+
+use rmcp::{
+    RoleServer,
+    model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage},
+    transport::{
+        Transport,
+        io::{StdioReader, StdioWriter, stdio_pipes},
+    },
+};
+use tokio::sync::watch;
+
+use crate::LineTransport;
+
+/// A client on stdin and stdout.
+///
+/// rmcp abandons calls 5 s after its input ends, but a script closes stdin as soon as it has
+/// written them. So the end is held back until they are answered, or nobody reads stdout.
+pub struct Stdio {
+    lines: LineTransport<StdioReader, StdioWriter>,
+    /// Each call under way holds a receiver.
+    calls: watch::Sender<()>,
+    has_ended: bool,
+}
+
+impl Stdio {
+    pub fn open() -> Self {
+        let (stdin, stdout) = stdio_pipes();
+        let lines = LineTransport::new(stdin, stdout);
+        Self { lines, calls: watch::Sender::new(()), has_ended: false }
+    }
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        Transport::<RoleServer>::send(&mut self.lines, message)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        if !self.has_ended
+            && let Some(mut message) = Transport::<RoleServer>::receive(&mut self.lines).await
+        {
+            if let JsonRpcMessage::Request(request) = &mut message
+                && let ClientRequest::CustomRequest(call) = &mut request.request
+            {
+                call.extensions.insert(self.calls.subscribe());
+            }
+            return Some(message);
+        }
+        self.has_ended = true;
+        tokio::select! {
+            () = self.calls.closed() => None,
+            Ok(()) = stdout_closed() => None,
+        }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Transport::<RoleServer>::close(&mut self.lines).await
+    }
+}
+
+/// Fails where that cannot be seen, as for a file.
+#[cfg(unix)]
+async fn stdout_closed() -> io::Result<()> {
+    use tokio::io::{Interest, unix::AsyncFd};
+    #[expect(deprecated, reason = "it is unsound only if the descriptor is closed")]
+    let stdout = AsyncFd::with_interest(io::stdout(), Interest::WRITABLE)?;
+    loop {
+        let mut state = stdout.writable().await?;
+        if state.ready().is_write_closed() {
+            return Ok(());
+        }
+        state.clear_ready();
+    }
+}
+
+#[cfg(not(unix))]
+async fn stdout_closed() -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
