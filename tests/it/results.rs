@@ -203,3 +203,23 @@ fn a_call_does_not_keep_the_gateway_once_its_client_has_gone() {
     (gateway.stdin, gateway.stdout) = (None, None);
     eventually("it ends", || gateway.try_wait().unwrap().is_some());
 }
+
+#[test]
+fn cancelling_a_call_leaves_no_half_written_line() {
+    let home = home();
+    home.server("s", &[]);
+    let report = json!({ "steps": 1000, "pause": 100, "message": "x".repeat(1 << 20) });
+    let mut gateway = piped(&home, "s__progress", report);
+    // This reaches into the first report, and the rest of it does not fit in the pipe.
+    let mut output = vec![0; 10_000];
+    gateway.stdout.as_mut().unwrap().read_exact(&mut output).unwrap();
+    let mut stdin = gateway.stdin.take().unwrap();
+    let cancel = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } });
+    writeln!(stdin, "{cancel}").unwrap();
+    eventually("the server is told", || !home.events("s", "notifications/cancelled").is_empty());
+    writeln!(stdin, r#"{{"jsonrpc":"2.0","id":2,"method":"ping"}}"#).unwrap();
+    drop(stdin);
+    output.extend(gateway.wait_with_output().unwrap().stdout);
+    let last = String::from_utf8(output).unwrap().lines().last().map(serde_json::from_str::<Value>);
+    assert_eq!(last.unwrap().unwrap()["id"], 2);
+}

@@ -1,4 +1,7 @@
-use std::{io, sync::Arc};
+use std::{
+    io::{self, Cursor},
+    sync::Arc,
+};
 
 use rmcp::{
     ErrorData, RoleClient, RoleServer,
@@ -24,7 +27,7 @@ const READ_BUFFER: usize = 64 << 10;
 /// MCP's stdio framing, one message a line, with results kept as text.
 pub struct LineTransport<R, W> {
     reader: BufReader<R>,
-    writer: Arc<Mutex<Option<W>>>,
+    writer: Arc<Mutex<Option<Writer<W>>>>,
     /// The line so far. rmcp drops `receive` whenever anything else happens.
     line: Vec<u8>,
     oversized: bool,
@@ -39,7 +42,7 @@ where
     pub fn new(reader: R, writer: W) -> Self {
         Self {
             reader: BufReader::with_capacity(READ_BUFFER, reader),
-            writer: Arc::new(Mutex::new(Some(writer))),
+            writer: Arc::new(Mutex::new(Some(Writer { pipe: writer, unsent: Cursor::default() }))),
             line: Vec::new(),
             oversized: false,
             results: Results::Typed,
@@ -69,16 +72,25 @@ where
     }
 }
 
+struct Writer<W> {
+    pipe: W,
+    /// rmcp drops a send when its request is cancelled, so the next must finish the line.
+    unsent: Cursor<Vec<u8>>,
+}
+
 async fn write_line<W: AsyncWrite + Unpin>(
-    writer: Arc<Mutex<Option<W>>>,
+    writer: Arc<Mutex<Option<Writer<W>>>>,
     line: serde_json::Result<Vec<u8>>,
 ) -> io::Result<()> {
     let mut line = line?;
     line.push(b'\n');
     let mut writer = writer.lock().await;
-    let writer = writer.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
-    writer.write_all(&line).await?;
-    writer.flush().await
+    let Writer { pipe, unsent } = writer.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+    pipe.write_all_buf(unsent).await?;
+    *unsent = Cursor::new(line);
+    pipe.write_all_buf(unsent).await?;
+    *unsent = Cursor::default();
+    pipe.flush().await
 }
 
 impl<S, R, W> Transport<S> for LineTransport<R, W>

@@ -47,7 +47,7 @@ impl Fixture {
             "progress" => {
                 for step in 1..=number("steps") {
                     tokio::time::sleep(Duration::from_millis(number("pause") as u64)).await;
-                    let report = json!({ "progressToken": params["_meta"]["progressToken"], "progress": step });
+                    let report = json!({ "progressToken": params["_meta"]["progressToken"], "progress": step, "message": word("message") });
                     send(json!({ "jsonrpc": "2.0", "method": "notifications/progress", "params": report }).to_string());
                 }
                 "done".to_owned()
