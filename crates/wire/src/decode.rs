@@ -54,18 +54,27 @@ pub enum Decoded {
 #[derive(Debug)]
 pub struct Malformed {
     pub id: Option<RequestId>,
+    /// It is no reply, but a server's own request or a log line that quotes ours.
+    pub has_method: bool,
     pub cause: String,
 }
 
 impl Malformed {
     pub(crate) fn new(text: &str, cause: impl fmt::Display) -> Self {
-        Self { id: leading_id(text).or_else(|| trailing_id(text)), cause: cause.to_string() }
+        let Opening { id, has_method } = Opening::of(text);
+        Self { id: id.or_else(|| trailing_id(text)), has_method, cause: cause.to_string() }
+    }
+
+    /// The reply to `id`, for this cause.
+    pub fn reply(id: Option<RequestId>, cause: impl fmt::Display) -> Self {
+        Self { id, has_method: false, cause: cause.to_string() }
     }
 
     /// The error that fails the call waiting for this reply.
     pub fn into_reply(self) -> Option<ServerJsonRpcMessage> {
         let error = ErrorData::new(UNREADABLE, self.cause, None);
-        Some(ServerJsonRpcMessage::error(error, Some(self.id?)))
+        let id = self.id.filter(|_| !self.has_method)?;
+        Some(ServerJsonRpcMessage::error(error, Some(id)))
     }
 }
 
@@ -95,11 +104,11 @@ pub fn decode(text: &str, results: Results) -> Decoded {
         }
         _ => return Decoded::Noise,
     };
-    let malformed = |id, cause: &str| Decoded::Malformed(Malformed { id, cause: cause.to_owned() });
     match envelope {
-        // The id of a server's own request says nothing about ours.
-        Envelope { method: Some(_), .. } => serde_json::from_str(text)
-            .map_or_else(|_| malformed(None, "invalid request"), Decoded::Message),
+        Envelope { method: Some(_), .. } => serde_json::from_str(text).map_or_else(
+            |_| Decoded::Malformed(Malformed::new(text, "invalid request")),
+            Decoded::Message,
+        ),
         Envelope { error: Some(error), id, .. } => {
             let error = serde_json::from_str(error.get())
                 .unwrap_or_else(|_| ErrorData::internal_error(error.get().to_owned(), None));
@@ -113,37 +122,45 @@ pub fn decode(text: &str, results: Results) -> Decoded {
             };
             Decoded::Message(ServerJsonRpcMessage::response(result, id))
         }
-        Envelope { id, .. } => malformed(id, "it has neither a result nor an error"),
+        Envelope { id, .. } => {
+            Decoded::Malformed(Malformed::reply(id, "it has neither a result nor an error"))
+        }
     }
 }
 
-/// The id of a broken message that gives it before the damage, as most SDKs do.
-fn leading_id(text: &str) -> Option<RequestId> {
-    struct FindId<'a>(&'a mut Option<RequestId>);
+/// What a broken message says before the damage. Most SDKs give the id there.
+#[derive(Default)]
+struct Opening {
+    id: Option<RequestId>,
+    has_method: bool,
+}
 
-    impl<'de> Visitor<'de> for FindId<'_> {
-        type Value = ();
+impl Opening {
+    fn of(text: &str) -> Self {
+        let mut opening = Self::default();
+        // The text is known to be broken; only how far the reader got matters.
+        let _ = serde_json::Deserializer::from_str(text).deserialize_map(&mut opening);
+        opening
+    }
+}
 
-        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-            f.write_str("an object")
-        }
+impl<'de> Visitor<'de> for &mut Opening {
+    type Value = ();
 
-        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-            while let Some(key) = map.next_key::<String>()? {
-                if key == "id" {
-                    *self.0 = map.next_value()?;
-                    break;
-                }
-                map.next_value::<IgnoredAny>()?;
-            }
-            Ok(())
-        }
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
     }
 
-    let mut id = None;
-    // The text is known to be broken; only how far the reader got matters.
-    let _ = serde_json::Deserializer::from_str(text).deserialize_map(FindId(&mut id));
-    id
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            match key.as_str() {
+                "id" if self.id.is_none() => self.id = map.next_value()?,
+                "method" => self.has_method = map.next_value::<Option<String>>()?.is_some(),
+                _ => map.next_value::<IgnoredAny>().map(drop)?,
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The id of a broken message that ends with it, as the TypeScript SDK's do.

@@ -187,7 +187,7 @@ impl Side for RoleServer {
         line: Result<String, Malformed>,
         _: Results,
     ) -> Result<ClientJsonRpcMessage, Option<ServerJsonRpcMessage>> {
-        let Malformed { id, cause } = match line {
+        let Malformed { id, cause, .. } = match line {
             Ok(line) => match line.trim_start_matches('\u{feff}').trim() {
                 "" => return Err(None),
                 text => match decode_request(text) {

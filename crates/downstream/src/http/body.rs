@@ -61,14 +61,14 @@ pub(super) fn events(
                 (event, decoded.unwrap_or(Decoded::Noise))
             }
             Err(_) if is_oversized && request.is_some() => {
-                (Sse::default(), Decoded::Malformed(Malformed { id: None, cause: too_large() }))
+                (Sse::default(), Decoded::Malformed(Malformed::reply(None, too_large())))
             }
             Err(error) => return Err(error),
         };
         let message = match decoded {
             Decoded::Message(message) => Some(message),
-            Decoded::Malformed(Malformed { id, cause }) => {
-                Malformed { id: id.or(request.clone()), cause }.into_reply()
+            Decoded::Malformed(malformed) => {
+                Malformed { id: request.clone().or(malformed.id), ..malformed }.into_reply()
             }
             Decoded::Noise => None,
         };

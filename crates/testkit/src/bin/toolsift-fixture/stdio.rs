@@ -15,8 +15,12 @@ pub async fn serve(fixture: Arc<Fixture>) -> io::Result<()> {
             let _ = io::stdout().write_all(format!("{dirt}{line}\n").as_bytes());
         });
         for line in io::stdin().lines() {
+            let line = line?;
+            if is_dirty {
+                writeln!(io::stdout(), "got {line} from the client")?;
+            }
             let (fixture, send, message) =
-                (fixture.clone(), send.clone(), serde_json::from_str(&line?)?);
+                (fixture.clone(), send.clone(), serde_json::from_str(&line)?);
             let mut reply = Box::pin(async move { fixture.handle(message, &*send).await });
             if futures::FutureExt::now_or_never(&mut reply).is_none() {
                 runtime.spawn(reply);
