@@ -79,3 +79,15 @@ fn marked_arguments_are_repeated_as_headers() {
     let expected = json!({ "mcp-param-region": "eu", "mcp-param-note": "=?base64?eA0KeTogeg==?=" });
     assert_eq!(reply.json()["headers"], expected);
 }
+
+#[test]
+fn an_error_under_another_id_still_reaches_its_call() {
+    for replies in ["json", "events"] {
+        let home = home();
+        let _remote = home.remote("s", &["--http", replies, "--fault", "misaddress-errors"]);
+        let mut client = home.serve();
+        assert!(client.call("s__fail", json!({ "code": 7 })).error().contains("error 7"));
+        client.call("s__expire_session", json!({})).text();
+        assert!(client.call("s__echo", json!({})).text().contains("has restarted"));
+    }
+}

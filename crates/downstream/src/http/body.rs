@@ -7,7 +7,7 @@ use std::sync::{
 
 use futures::{StreamExt, stream::BoxStream};
 use reqwest::Response;
-use rmcp::model::RequestId;
+use rmcp::model::{RequestId, ServerJsonRpcMessage};
 use sse_stream::{Sse, SseStream};
 use toolsift_wire::{Decoded, MAX_MESSAGE_BYTES, Malformed, Results, decode, too_large};
 
@@ -35,6 +35,20 @@ pub(super) async fn opening(mut response: Response) -> String {
         bytes.extend_from_slice(&chunk);
     }
     String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// An error in the response to `request` is about it, whatever id the server gave. Under
+/// another id it would reach nobody, and the call would wait out its timeout.
+pub(super) fn addressed(
+    message: ServerJsonRpcMessage,
+    request: Option<&RequestId>,
+) -> ServerJsonRpcMessage {
+    match (message, request) {
+        (ServerJsonRpcMessage::Error(error), Some(id)) => {
+            ServerJsonRpcMessage::error(error.error, Some(id.clone()))
+        }
+        (message, _) => message,
+    }
 }
 
 /// The events of a stream, each rewritten so that rmcp's parser leaves its result as text.
@@ -66,7 +80,7 @@ pub(super) fn events(
             Err(error) => return Err(error),
         };
         let message = match decoded {
-            Decoded::Message(message) => Some(message),
+            Decoded::Message(message) => Some(addressed(message, request.as_ref())),
             Decoded::Malformed(malformed) => {
                 Malformed { id: request.clone().or(malformed.id), ..malformed }.into_reply()
             }

@@ -19,7 +19,9 @@ use reqwest::{
 };
 use rmcp::{
     ErrorData,
-    model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, RequestId, ServerJsonRpcMessage},
+    model::{
+        ClientJsonRpcMessage, ClientRequest, GetExtensions, JsonRpcRequest, ServerJsonRpcMessage,
+    },
     transport::{
         StreamableHttpClientTransport,
         common::http_header::{
@@ -133,9 +135,7 @@ impl StreamableHttpClient for HttpClient {
         let response = request.json(&message).send().await.map_err(HttpError::from)?;
         let status = response.status();
         if !status.is_success() {
-            let is_probe = |sent| matches!(sent, &ClientRequest::DiscoverRequest(_));
-            let probe = sent.filter(|sent| is_probe(&sent.request)).map(|sent| sent.id.clone());
-            let error = refusal(status, &body::opening(response).await, session.is_some(), probe)?;
+            let error = refusal(status, &body::opening(response).await, session.is_some(), sent)?;
             return Ok(Posted::Json(error, None));
         }
         let Some(sent) = sent.filter(|_| status != StatusCode::ACCEPTED) else {
@@ -152,7 +152,9 @@ impl StreamableHttpClient for HttpClient {
         }
         let is_json = has_type(&response, JSON_MIME_TYPE);
         match decode(&body::whole(response).await?, results) {
-            Decoded::Message(message) => Ok(Posted::Json(message, session)),
+            Decoded::Message(message) => {
+                Ok(Posted::Json(body::addressed(message, Some(&sent.id)), session))
+            }
             Decoded::Malformed(malformed) => Err(HttpError::Unreadable(malformed.cause).into()),
             Decoded::Noise => {
                 let cause = if is_json { "it is not JSON-RPC" } else { "it is not JSON" };
@@ -201,27 +203,29 @@ fn refusal(
     status: StatusCode,
     body: &str,
     in_session: bool,
-    probe: Option<RequestId>,
+    sent: Option<&JsonRpcRequest<ClientRequest>>,
 ) -> Result<ServerJsonRpcMessage, HttpError> {
     let error = match decode(body, Results::Raw) {
         Decoded::Message(ServerJsonRpcMessage::Error(error)) => Some(error),
         _ => None,
     };
-    let names_request = error.as_ref().is_some_and(|error| error.id.is_some());
-    match (status.as_u16(), error, probe) {
-        // Many servers say 400 where the specification asks for 404. With no id in the
-        // error, the request was turned away unread.
-        (404, ..) | (400, Some(_), _) if in_session && !names_request => {
-            Err(HttpError::SessionExpired)
-        }
+    let id = sent.map(|sent| sent.id.clone());
+    // Python's SDK 1.x makes up an id for a request that it has not read.
+    let names_request = id.is_some() && error.as_ref().is_some_and(|error| error.id == id);
+    let is_probe =
+        sent.is_some_and(|sent| matches!(sent.request, ClientRequest::DiscoverRequest(_)));
+    match (status.as_u16(), error) {
+        // Many servers say 400 where the specification asks for 404. Without our id in
+        // the error, the request was turned away unread.
+        (404, _) | (400, Some(_)) if in_session && !names_request => Err(HttpError::SessionExpired),
         // rmcp falls back to the older handshake only after a JSON-RPC error.
-        (400 | 404..=428, error, Some(id)) => {
+        (400 | 404..=428, error) if is_probe => {
             let unknown = || ErrorData::invalid_request(format!("HTTP {status}"), None);
             let error = error.map_or_else(unknown, |error| error.error);
-            Ok(ServerJsonRpcMessage::error(error, Some(id)))
+            Ok(ServerJsonRpcMessage::error(error, id))
         }
-        (400 | 404, Some(error), _) if names_request => Ok(ServerJsonRpcMessage::Error(error)),
-        (_, Some(error), _) => Err(HttpError::status(status, &error.error.message)),
+        (400 | 404, Some(error)) if names_request => Ok(ServerJsonRpcMessage::Error(error)),
+        (_, Some(error)) => Err(HttpError::status(status, &error.error.message)),
         _ => Err(HttpError::status(status, body)),
     }
 }

@@ -13,9 +13,9 @@ use axum::{
     routing::post,
 };
 use futures::{StreamExt, channel::mpsc};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{Era, Replies, protocol::Fixture};
+use crate::{Era, Fault, Replies, protocol::Fixture};
 
 pub async fn serve(fixture: Arc<Fixture>) -> io::Result<()> {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
@@ -36,8 +36,13 @@ async fn reply(State(fixture): State<Arc<Fixture>>, headers: HeaderMap, body: St
     if fixture.options.era == Era::Legacy && message["method"] != "initialize" {
         match header("mcp-session-id") {
             None => return (StatusCode::BAD_REQUEST, "no session").into_response(),
-            Some(id) if id != session => return StatusCode::NOT_FOUND.into_response(),
-            Some(_) => {}
+            Some(id) if id == session => {}
+            Some(_) if fixture.has(Fault::MisaddressErrors) => {
+                let error = json!({ "code": -32600, "message": "Session not found" });
+                let body = json!({ "jsonrpc": "2.0", "id": "server-error", "error": error });
+                return (StatusCode::NOT_FOUND, body.to_string()).into_response();
+            }
+            Some(_) => return StatusCode::NOT_FOUND.into_response(),
         }
     }
     if message["params"]["name"] == "http_status" {

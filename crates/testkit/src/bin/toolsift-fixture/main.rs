@@ -64,6 +64,8 @@ enum Fault {
     RepeatCursor,
     /// Keep running when stdin closes
     IgnoreEof,
+    /// Give errors a made-up id, as Python's SDK 1.x does for an unknown HTTP session
+    MisaddressErrors,
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -102,6 +102,8 @@ impl Fixture {
             }
             Reply::Nothing => return,
         };
+        let is_misaddressed = key == "error" && self.has(Fault::MisaddressErrors);
+        let id = if is_misaddressed { &json!("server-error") } else { id };
         send(format!(r#"{{"jsonrpc":"2.0","id":{id},"{key}":{text}}}"#));
     }
 
