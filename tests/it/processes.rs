@@ -144,3 +144,39 @@ fn the_gateway_does_not_start_itself_even_through_a_wrapper() {
     0 tools from 2 servers in [home]/config.toml
     ");
 }
+
+#[test]
+fn no_secret_shows_in_why_a_server_did_not_start() {
+    let mut home = home();
+    home.set("TOKEN", "canary-value");
+    home.set("QUOTED", r#"canary"\value"#);
+    home.set("PEM", "canary-line-one\ncanary-line-two");
+    let dying = |words: &str| format!("command = 'sh'\nargs = ['-c', '{words} >&2']");
+    let servers = [
+        "command = 'sh --token ${TOKEN}'".to_owned(),
+        "command = 'missing serve --api-key canary-literal'".to_owned(),
+        "command = '${TOKEN}'\nenv = { PATH = '/${TOKEN}' }".to_owned(),
+        "command = 'sh'\ncwd = '${TOKEN}'".to_owned(),
+        "command = 'sh'\nenv_file = '${TOKEN}'".to_owned(),
+        dying("cat escaped.json") + "\nenv = { A = '${QUOTED}' }",
+        dying("printenv A") + "\nenv = { A = '${PEM}' }",
+        dying("echo canary@word") + "\nenv = { A = 'postgres://me:canary%40word@db/x' }",
+    ];
+    home.write("escaped.json", json!(r#"canary"\value"#).to_string());
+    for (n, server) in servers.iter().enumerate() {
+        home.configure(&format!("[servers.s{n}]\n{server}"));
+    }
+    let output = home.run(&["index", "-vv"]);
+    let shown = output.stdout + &output.stderr;
+    assert!(shown.contains("Keep `sh` there") && !shown.contains("canary"), "{shown}");
+}
+
+#[test]
+fn a_variable_called_path_in_small_letters_is_not_the_search_path() {
+    let home = home();
+    let fixture = json!(home.fixture());
+    home.configure(&format!(
+        "[servers.s]\ncommand = 'env'\nargs = [{fixture}]\nenv.path = '/data'"
+    ));
+    home.ok(&["call", "s__echo"]);
+}

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 /// Text that may be a credential. It has no `Display`, and its `Debug` hides it.
@@ -50,7 +51,8 @@ impl Redactor {
             self.hide(value.rsplit(' ').next().unwrap_or(value), SHORTEST_NAMED);
             value.lines().for_each(|line| self.hide(line, SHORTEST_NAMED));
         } else if !std::path::Path::new(value).exists() {
-            self.hide(value, SHORTEST);
+            // Stderr is redacted a line at a time.
+            value.lines().for_each(|line| self.hide(line, SHORTEST));
         }
         self.hide_url(value);
     }
@@ -73,7 +75,9 @@ impl Redactor {
 
     pub(crate) fn hide_url(&mut self, text: &str) {
         let Some(url) = Url::parse(text).ok().filter(Url::has_host) else { return };
-        self.hide(url.password().unwrap_or_default(), SHORTEST_NAMED);
+        let password = url.password().unwrap_or_default();
+        self.hide(password, SHORTEST_NAMED);
+        self.hide(&percent_decode_str(password).decode_utf8_lossy(), SHORTEST_NAMED);
         self.hide(url.username(), 2 * SHORTEST);
         self.hide(url.query().unwrap_or_default(), SHORTEST);
         for (name, value) in url.query_pairs() {
@@ -84,9 +88,15 @@ impl Redactor {
     }
 
     fn hide(&mut self, value: &str, shortest: usize) {
-        if value.len() >= shortest && !matches!(value, "true" | "false") {
-            let at = self.secrets.partition_point(|known| known.0.len() > value.len());
-            self.secrets.insert(at, Secret(value.to_owned()));
+        let value = value.trim();
+        if value.len() < shortest || matches!(value, "true" | "false") {
+            return;
+        }
+        // A server may quote it as JSON.
+        let escaped = value.replace('\\', r"\\").replace('"', r#"\""#);
+        for form in (escaped != value).then_some(escaped).into_iter().chain([value.to_owned()]) {
+            let at = self.secrets.partition_point(|known| known.0.len() > form.len());
+            self.secrets.insert(at, Secret(form));
         }
     }
 }

@@ -80,6 +80,16 @@ impl Unavailable {
     pub fn is_intended(&self) -> bool {
         matches!(self, Self::Disabled | Self::Itself)
     }
+
+    /// The path of an env file may hold variables.
+    fn redacted(self, redactor: &Redactor) -> Self {
+        let redact = |path: &Path| redactor.redact(&path.to_string_lossy()).into();
+        match self {
+            Self::NoEnvFile(path) => Self::NoEnvFile(redact(&path)),
+            Self::BadEnvFile(cause) => Self::BadEnvFile(redactor.redact(&cause)),
+            other => other,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -146,6 +156,7 @@ pub(crate) fn resolve(
         let launch = draft.launch(&mut expander, &mut redactor, environment, &base);
         expander.used.retain(|name, _| !is_basic(name));
         expander.used.iter().for_each(|(name, value)| redactor.hide_setting(name, value));
+        let launch = launch.map_err(|reason| reason.redacted(&redactor));
         named.push(expander.used.into_keys().collect());
         servers.push(ServerConfig {
             key: draft.key,
@@ -234,6 +245,9 @@ impl Draft {
         base: &Path,
     ) -> Result<Launch, Unavailable> {
         let command = environment.path(&expander.expand(&self.command), Path::new(""));
+        // It may be a whole command line, which an error will quote.
+        let words = command.to_string_lossy();
+        redactor.hide_arguments(&words.split(' ').map(str::to_owned).collect::<Vec<_>>());
         let args: Vec<String> = self.args.iter().map(|arg| expander.expand(arg)).collect();
         redactor.hide_arguments(&args);
         let cwd = self.cwd.as_ref().map(|cwd| environment.path(&expander.expand(cwd), base));

@@ -1,4 +1,4 @@
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use humantime::format_duration;
 
@@ -10,8 +10,10 @@ pub enum StartError {
          config. PATH is {path}"
     )]
     NotFound { command: String, path: String },
-    #[error("its cwd {} is not a folder. Create it, or correct the config", .0.display())]
-    NoFolder(PathBuf),
+    #[error("its command is a whole command line. Keep `{0}` there, and put the rest in args")]
+    CommandLine(String),
+    #[error("its cwd {0} is not a folder. Create it, or correct the config")]
+    NoFolder(String),
     #[error("its command `{command}` cannot be run: {cause}. Check the file and its permissions")]
     CannotRun { command: String, cause: String },
     #[error("its header `{0}` has a character that HTTP does not allow. Correct it in the config")]

@@ -11,7 +11,7 @@ use tokio::{
     process::{ChildStdin, ChildStdout, Command},
     time::timeout,
 };
-use toolsift_config::{LINEAGE_VARIABLE, Program, ServerConfig};
+use toolsift_config::{LINEAGE_VARIABLE, Program, Redactor, ServerConfig};
 
 use crate::StartError;
 use stderr::Stderr;
@@ -38,7 +38,7 @@ impl Process {
         program: &Program,
         config: &ServerConfig,
     ) -> Result<(Self, ChildStdout, ChildStdin), StartError> {
-        let mut command = Command::new(locate(program)?);
+        let mut command = Command::new(locate(program, &config.redactor)?);
         command.args(program.args.iter().map(|arg| arg.expose())).current_dir(&program.cwd);
         for name in &program.withheld {
             command.env_remove(name);
@@ -47,7 +47,8 @@ impl Process {
         command.env(LINEAGE_VARIABLE, &program.lineage);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
 
-        let cannot_run = |cause| StartError::CannotRun { command: program.command.clone(), cause };
+        let shown = || config.redactor.redact(&program.command);
+        let cannot_run = |cause| StartError::CannotRun { command: shown(), cause };
         let mut tree = Tree::spawn(command).map_err(|cause| cannot_run(cause.to_string()))?;
         let (stdin, stdout, stderr) =
             tree.pipes().ok_or_else(|| cannot_run("it has no pipes".to_owned()))?;
@@ -77,20 +78,30 @@ impl Process {
 }
 
 /// Finds the program as a shell would, in the server's own PATH, with Windows' endings.
-fn locate(program: &Program) -> Result<std::path::PathBuf, StartError> {
+fn locate(program: &Program, redactor: &Redactor) -> Result<std::path::PathBuf, StartError> {
     if !program.cwd.is_dir() {
-        return Err(StartError::NoFolder(program.cwd.clone()));
+        return Err(StartError::NoFolder(redactor.redact(&program.cwd.to_string_lossy())));
     }
-    let own = program.env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+    let is_path =
+        |name: &str| name == "PATH" || (cfg!(windows) && name.eq_ignore_ascii_case("PATH"));
+    let own = program.env.iter().find(|(name, _)| is_path(name));
     let path: Option<OsString> =
         own.map(|(_, path)| path.expose().into()).or_else(|| std::env::var_os("PATH"));
-    which::which_in(&program.command, path.as_ref(), &program.cwd).or_else(|_| {
+    let find = |command: &str| which::which_in(command, path.as_ref(), &program.cwd);
+    find(&program.command).or_else(|_| {
         // A file that is there but cannot be run gets a better message from the system.
         let file = program.cwd.join(&program.command);
         if program.command.contains(std::path::is_separator) && file.is_file() {
             return Ok(file);
         }
-        let path = path.unwrap_or_default().to_string_lossy().into_owned();
-        Err(StartError::NotFound { command: program.command.clone(), path })
+        Err(match program.command.split_once(' ') {
+            Some((first, rest)) if find(first).is_ok() || rest.starts_with('-') => {
+                StartError::CommandLine(redactor.redact(first))
+            }
+            _ => StartError::NotFound {
+                command: redactor.redact(&program.command),
+                path: redactor.redact(&path.as_deref().unwrap_or_default().to_string_lossy()),
+            },
+        })
     })
 }
