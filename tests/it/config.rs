@@ -113,3 +113,19 @@ fn the_configs_that_we_ship_load() {
         assert!(home.ok(&["status", "--config", &path]).contains("unlisted"));
     }
 }
+
+#[test]
+fn all_that_narrows_access_in_a_clients_file_holds() {
+    let mut home = home();
+    home.set("THEIRS", "value");
+    let servers = json!({
+        "s": { "command": home.fixture(), "excludeTools": ["echo"], "disabledTools": ["bytes"] },
+        "off": { "enabled": false, "transport": { "command": home.fixture() } },
+        "unusable": { "type": "pigeon", "url": "x", "headers": { "Key": "${THEIRS}" } },
+    });
+    home.write("client.json", json!({ "mcpServers": servers }).to_string());
+    for name in ["s__echo", "s__bytes", "off__echo"] {
+        home.fails(&["call", name, "--config", "client.json"]);
+    }
+    assert!(!home.ok(&["call", "s__process", "--config", "client.json"]).contains("THEIRS"));
+}

@@ -36,10 +36,11 @@ pub(crate) fn read(source: &Source, environment: &Environment) -> Result<Vec<Dra
         let mut draft = server(node).unwrap_or_else(|mistake| Draft {
             key: node.key.to_owned(),
             left_out: Some(Unavailable::Mistake(mistake)),
+            // The variables that it names must still be kept from the other servers.
+            args: node.all_texts(),
             ..Draft::default()
         });
-        let disabled = node.read(&["disabled"], Node::flag);
-        match disabled.map(|disabled| disabled == Some(true) || !switches.allows(node.key)) {
+        match is_switched_off(node).map(|is_off| is_off || !switches.allows(node.key)) {
             Ok(false) => {}
             Ok(true) => draft.left_out = Some(Unavailable::Disabled),
             Err(mistake) => draft.left_out = Some(Unavailable::Mistake(mistake)),
@@ -47,6 +48,11 @@ pub(crate) fn read(source: &Source, environment: &Environment) -> Result<Vec<Dra
         draft
     });
     Ok(drafts.collect())
+}
+
+fn is_switched_off(node: Node) -> Result<bool, Mistake> {
+    let flag = |key| node.read(&[key], Node::flag);
+    Ok(flag("disabled")? == Some(true) || flag("enabled")? == Some(false))
 }
 
 fn no_servers(root: Node) -> Mistake {
@@ -80,6 +86,7 @@ fn server(node: Node) -> Result<Draft, Mistake> {
         let number = timeout.number()?;
         timeout.seconds(if number < 1000.0 { number } else { number / 1000.0 })
     })?;
+    let excluded = |key| node.read(&[key], Node::texts).map(Option::unwrap_or_default);
     let defaults = Timeouts::default();
     Ok(Draft {
         key: node.key.to_owned(),
@@ -87,9 +94,7 @@ fn server(node: Node) -> Result<Draft, Mistake> {
         timeouts: Timeouts { call: call.unwrap_or(defaults.call), ..defaults },
         tools: ToolFilter {
             include: node.read(&["includeTools"], Node::texts)?,
-            exclude: node
-                .read(&["excludeTools", "disabledTools"], Node::texts)?
-                .unwrap_or_default(),
+            exclude: [excluded("excludeTools")?, excluded("disabledTools")?].concat(),
         },
         ..draft
     })

@@ -214,6 +214,17 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Every text within, at any depth.
+    pub fn all_texts(self) -> Vec<String> {
+        let within = |tree| Self { tree, ..self }.all_texts();
+        match &self.tree.value {
+            Value::Text(text) => vec![text.clone()],
+            Value::List(items) => items.iter().flat_map(within).collect(),
+            Value::Table(members) => members.iter().flat_map(|(_, tree)| within(tree)).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn flag(self) -> Result<bool, Mistake> {
         match self.tree.value {
             Value::Bool(flag) => Ok(flag),
