@@ -129,3 +129,12 @@ fn all_that_narrows_access_in_a_clients_file_holds() {
     }
     assert!(!home.ok(&["call", "s__process", "--config", "client.json"]).contains("THEIRS"));
 }
+
+#[test]
+fn a_default_may_hold_a_reference() {
+    let mut home = home();
+    home.set("SET", "set");
+    home.server("s", &[]).configure("env = { A = '${SET:-${NONE}} ${NONE:-${SET}/x}' }");
+    let process: Value = serde_json::from_str(&home.ok(&["call", "s__process"])).unwrap();
+    assert_eq!(process["env"]["A"], "set set/x");
+}

@@ -5,6 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// How far references are followed within defaults.
+const DEEPEST: usize = 16;
+
 /// What a config is resolved against: variables and a working directory.
 #[derive(Clone, Default)]
 pub struct Environment {
@@ -52,15 +55,21 @@ impl<'a> Expander<'a> {
     }
 
     pub fn expand(&mut self, template: &str) -> String {
+        self.expand_within(template, DEEPEST)
+    }
+
+    fn expand_within(&mut self, template: &str, levels: usize) -> String {
         let mut expanded = String::new();
         let mut rest = template;
-        while let Some((before, after)) = rest.split_once("${") {
+        while levels > 0
+            && let Some((before, after)) = rest.split_once("${")
+        {
             if let Some(before) = before.strip_suffix('$') {
                 expanded.extend([before, "${"]);
                 rest = after;
-            } else if let Some((reference, after)) = after.split_once('}') {
-                expanded.extend([before, &self.value(reference)]);
-                rest = after;
+            } else if let Some(end) = closing_brace(after) {
+                expanded.extend([before, &self.value(&after[..end], levels)]);
+                rest = &after[end + 1..];
             } else {
                 break;
             }
@@ -68,7 +77,7 @@ impl<'a> Expander<'a> {
         expanded + rest
     }
 
-    fn value(&mut self, reference: &str) -> String {
+    fn value(&mut self, reference: &str, levels: usize) -> String {
         let (name, default) = match reference.split_once(":-") {
             Some((name, default)) => (name, Some(default)),
             None => (reference, None),
@@ -77,7 +86,7 @@ impl<'a> Expander<'a> {
         let in_file = self.from_files.iter().rfind(|(known, _)| known == name);
         let value = in_file.map(|(_, value)| value.as_str()).or_else(|| self.environment.get(name));
         match (value, default) {
-            (None | Some(""), Some(default)) => default.to_owned(),
+            (None | Some(""), Some(default)) => self.expand_within(default, levels - 1),
             (Some(value), _) => {
                 self.used.insert(name.to_owned(), value.to_owned());
                 value.to_owned()
@@ -88,6 +97,15 @@ impl<'a> Expander<'a> {
             }
         }
     }
+}
+
+/// Where the reference ends whose `${` came just before `text`.
+fn closing_brace(text: &str) -> Option<usize> {
+    let mut open = 1;
+    text.match_indices(['{', '}']).find_map(|(at, brace)| {
+        open += if brace == "{" { i32::from(text[..at].ends_with('$')) } else { -1 };
+        (open == 0).then_some(at)
+    })
 }
 
 #[cfg(test)]
