@@ -180,3 +180,18 @@ fn a_variable_called_path_in_small_letters_is_not_the_search_path() {
     ));
     home.ok(&["call", "s__echo"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_server_that_makes_its_own_process_group_is_ended_too() {
+    let endings: [fn(&mut Client); 2] = [|client| assert!(client.close().success()), Client::kill];
+    for end in endings {
+        let home = home();
+        let args = json!(["600", home.fixture(), "--fault", "ignore-eof"]);
+        home.configure(&format!("[servers.s]\ncommand = 'timeout'\nargs = {args}"));
+        let mut client = home.serve();
+        let pid = client.call("s__process", json!({})).json()["pid"].as_u64().unwrap() as u32;
+        end(&mut client);
+        eventually("it has gone", || !is_running(pid));
+    }
+}
