@@ -195,3 +195,20 @@ fn a_damaged_or_unusable_cache_changes_no_answer() {
     home.write("cache", "a file in the folder's place");
     assert_eq!(home.ok(&["search", "refund"]), expected);
 }
+
+#[test]
+#[cfg(unix)]
+fn projects_that_start_their_own_server_alike_do_not_share_a_listing() {
+    for (name, option) in [("plain", "--catalog=tools.json"), ("npm", "--era=legacy")] {
+        let home = home();
+        std::os::unix::fs::symlink(home.fixture(), home.path(name)).unwrap();
+        let (command, events) = (json!(home.path(name)), home.path("s.events"));
+        let args = json!([option, "--events", events]);
+        home.configure(&format!("[servers.s]\ncommand = {command}\nargs = {args}"));
+        for project in ["one", "two", "one"] {
+            home.write(&format!("{project}/tools.json"), r#"{"tools": []}"#);
+            home.command(&["search"]).current_dir(home.path(project)).output().unwrap();
+        }
+        assert_eq!(home.starts("s").len(), 2, "{name}");
+    }
+}

@@ -9,6 +9,10 @@ use crate::Secret;
 /// when it has been started by itself, however indirectly.
 pub const LINEAGE_VARIABLE: &str = "TOOLSIFT_LINEAGE";
 
+/// These run what the project in the working directory defines, as `python -m` does.
+const PROJECT_RUNNERS: &[&str] =
+    &["bun", "cargo", "dotnet", "go", "just", "make", "npm", "pnpm", "poetry", "uv", "yarn"];
+
 /// How to reach a server, with every variable filled in.
 #[derive(Debug, Clone)]
 pub enum Launch {
@@ -71,8 +75,13 @@ impl Program {
         let is_local = |word: &str| {
             !word.is_empty() && Path::new(word).is_relative() && self.cwd.join(word).exists()
         };
+        let is_local_value =
+            |arg: &str| is_local(arg.split_once('=').map_or(arg, |(_, value)| value));
+        let name = Path::new(&self.command).file_stem().unwrap_or_default();
         self.cwd_is_set
+            || PROJECT_RUNNERS.iter().any(|runner| name == *runner)
+            || self.args.first().is_some_and(|arg| arg.expose() == "-m")
             || (self.command.contains(std::path::is_separator) && is_local(&self.command))
-            || self.args.iter().any(|arg| is_local(arg.expose()))
+            || self.args.iter().any(|arg| is_local_value(arg.expose()))
     }
 }
