@@ -91,3 +91,13 @@ fn an_error_under_another_id_still_reaches_its_call() {
         assert!(client.call("s__echo", json!({})).text().contains("has restarted"));
     }
 }
+
+#[test]
+fn a_session_that_is_refused_under_the_calls_own_id_is_renewed() {
+    let home = home();
+    let _remote = home.remote("s", &["--http", "json", "--fault", "blame-session"]);
+    let mut client = home.serve();
+    client.call("s__expire_session", json!({})).text();
+    assert!(client.call("s__echo", json!({})).text().contains("has restarted"));
+    assert_eq!(home.events("s", "call echo").len(), 1);
+}

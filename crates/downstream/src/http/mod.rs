@@ -212,12 +212,16 @@ fn refusal(
     let id = sent.map(|sent| sent.id.clone());
     // Python's SDK 1.x makes up an id for a request that it has not read.
     let names_request = id.is_some() && error.as_ref().is_some_and(|error| error.id == id);
+    let names_session =
+        error.as_ref().is_some_and(|error| error.error.message.to_lowercase().contains("session"));
     let is_probe =
         sent.is_some_and(|sent| matches!(sent.request, ClientRequest::DiscoverRequest(_)));
     match (status.as_u16(), error) {
-        // Many servers say 400 where the specification asks for 404. Without our id in
-        // the error, the request was turned away unread.
-        (404, _) | (400, Some(_)) if in_session && !names_request => Err(HttpError::SessionExpired),
+        // Many servers say 400 where the specification asks for 404. The request was turned
+        // away unread if the error lacks our id, or blames the session.
+        (404, _) | (400, Some(_)) if in_session && (!names_request || names_session) => {
+            Err(HttpError::SessionExpired)
+        }
         // rmcp falls back to the older handshake only after a JSON-RPC error.
         (400 | 404..=428, error) if is_probe => {
             let unknown = || ErrorData::invalid_request(format!("HTTP {status}"), None);

@@ -42,6 +42,11 @@ async fn reply(State(fixture): State<Arc<Fixture>>, headers: HeaderMap, body: St
                 let body = json!({ "jsonrpc": "2.0", "id": "server-error", "error": error });
                 return (StatusCode::NOT_FOUND, body.to_string()).into_response();
             }
+            Some(_) if fixture.has(Fault::BlameSession) => {
+                let error = json!({ "code": -32000, "message": "No valid session ID provided" });
+                let body = json!({ "jsonrpc": "2.0", "id": message["id"], "error": error });
+                return (StatusCode::BAD_REQUEST, body.to_string()).into_response();
+            }
             Some(_) => return StatusCode::NOT_FOUND.into_response(),
         }
     }

@@ -66,6 +66,8 @@ enum Fault {
     IgnoreEof,
     /// Give errors a made-up id, as Python's SDK 1.x does for an unknown HTTP session
     MisaddressErrors,
+    /// Refuse an unknown HTTP session with 400 and the request's id
+    BlameSession,
 }
 
 #[tokio::main(flavor = "current_thread")]
