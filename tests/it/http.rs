@@ -101,3 +101,16 @@ fn a_session_that_is_refused_under_the_calls_own_id_is_renewed() {
     assert!(client.call("s__echo", json!({})).text().contains("has restarted"));
     assert_eq!(home.events("s", "call echo").len(), 1);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_loopback_address_goes_through_a_proxy() {
+    let mut home = home();
+    let _proxy = home.remote("proxy", &["--http", "json", "--token", "unknown"]);
+    let proxy = home.read("config.toml").split('"').nth(3).unwrap().to_owned();
+    for (name, value) in [("HTTP_PROXY", &*proxy), ("NO_PROXY", "example.test")] {
+        home.set(name, value);
+    }
+    let _remote = home.remote("s", &["--http", "json", "--address", "127.0.0.2"]);
+    home.ok(&["call", "s__echo"]);
+}

@@ -7,6 +7,7 @@ mod param_headers;
 
 use std::{
     collections::HashMap,
+    net::IpAddr,
     sync::{Arc, LazyLock},
     time::Duration,
 };
@@ -72,8 +73,10 @@ impl HttpClient {
         type Shared = LazyLock<reqwest::Result<reqwest::Client>>;
         static REMOTE: Shared = LazyLock::new(|| builder().build());
         static LOOPBACK: Shared = LazyLock::new(|| builder().no_proxy().build());
-        let is_loopback = Url::parse(remote.url.expose())
-            .is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")));
+        let is_loopback = Url::parse(remote.url.expose()).is_ok_and(|url| {
+            let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+            host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+        });
         let client = if is_loopback { &*LOOPBACK } else { &*REMOTE };
         client.as_ref().cloned().map(Self).map_err(|error| {
             StartError::Http(format!("HTTP cannot be set up: {}", error::root_cause(error)))

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use crate::{Era, Fault, Replies, protocol::Fixture};
 
 pub async fn serve(fixture: Arc<Fixture>) -> io::Result<()> {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let listener = tokio::net::TcpListener::bind((fixture.options.address, 0)).await?;
     writeln!(io::stdout(), "http://{}/mcp", listener.local_addr()?)?;
     let routes = Router::new().route("/mcp", post(reply)).layer(DefaultBodyLimit::disable());
     axum::serve(listener, routes.with_state(fixture)).await

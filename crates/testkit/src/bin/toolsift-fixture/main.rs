@@ -23,6 +23,9 @@ struct Options {
     /// Serve Streamable HTTP on loopback, and print the URL
     #[arg(long, value_enum)]
     http: Option<Replies>,
+    /// The loopback address to serve HTTP on
+    #[arg(long, default_value = "127.0.0.1")]
+    address: std::net::IpAddr,
     /// The bearer token that HTTP requests must carry
     #[arg(long)]
     token: Option<String>,
