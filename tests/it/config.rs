@@ -113,3 +113,28 @@ fn the_configs_that_we_ship_load() {
         assert!(home.ok(&["status", "--config", &path]).contains("unlisted"));
     }
 }
+
+#[test]
+fn all_that_narrows_access_in_a_clients_file_holds() {
+    let mut home = home();
+    home.set("THEIRS", "value");
+    let servers = json!({
+        "s": { "command": home.fixture(), "excludeTools": ["echo"], "disabledTools": ["bytes"] },
+        "off": { "enabled": false, "transport": { "command": home.fixture() } },
+        "unusable": { "type": "pigeon", "url": "x", "headers": { "Key": "${THEIRS}" } },
+    });
+    home.write("client.json", json!({ "mcpServers": servers }).to_string());
+    for name in ["s__echo", "s__bytes", "off__echo"] {
+        home.fails(&["call", name, "--config", "client.json"]);
+    }
+    assert!(!home.ok(&["call", "s__process", "--config", "client.json"]).contains("THEIRS"));
+}
+
+#[test]
+fn a_default_may_hold_a_reference() {
+    let mut home = home();
+    home.set("SET", "set");
+    home.server("s", &[]).configure("env = { A = '${SET:-${NONE}} ${NONE:-${SET}/x}' }");
+    let process: Value = serde_json::from_str(&home.ok(&["call", "s__process"])).unwrap();
+    assert_eq!(process["env"]["A"], "set set/x");
+}

@@ -79,3 +79,38 @@ fn marked_arguments_are_repeated_as_headers() {
     let expected = json!({ "mcp-param-region": "eu", "mcp-param-note": "=?base64?eA0KeTogeg==?=" });
     assert_eq!(reply.json()["headers"], expected);
 }
+
+#[test]
+fn an_error_under_another_id_still_reaches_its_call() {
+    for replies in ["json", "events"] {
+        let home = home();
+        let _remote = home.remote("s", &["--http", replies, "--fault", "misaddress-errors"]);
+        let mut client = home.serve();
+        assert!(client.call("s__fail", json!({ "code": 7 })).error().contains("error 7"));
+        client.call("s__expire_session", json!({})).text();
+        assert!(client.call("s__echo", json!({})).text().contains("has restarted"));
+    }
+}
+
+#[test]
+fn a_session_that_is_refused_under_the_calls_own_id_is_renewed() {
+    let home = home();
+    let _remote = home.remote("s", &["--http", "json", "--fault", "blame-session"]);
+    let mut client = home.serve();
+    client.call("s__expire_session", json!({})).text();
+    assert!(client.call("s__echo", json!({})).text().contains("has restarted"));
+    assert_eq!(home.events("s", "call echo").len(), 1);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_loopback_address_goes_through_a_proxy() {
+    let mut home = home();
+    let _proxy = home.remote("proxy", &["--http", "json", "--token", "unknown"]);
+    let proxy = home.read("config.toml").split('"').nth(3).unwrap().to_owned();
+    for (name, value) in [("HTTP_PROXY", &*proxy), ("NO_PROXY", "example.test")] {
+        home.set(name, value);
+    }
+    let _remote = home.remote("s", &["--http", "json", "--address", "127.0.0.2"]);
+    home.ok(&["call", "s__echo"]);
+}

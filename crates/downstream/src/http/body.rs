@@ -7,7 +7,7 @@ use std::sync::{
 
 use futures::{StreamExt, stream::BoxStream};
 use reqwest::Response;
-use rmcp::model::RequestId;
+use rmcp::model::{RequestId, ServerJsonRpcMessage};
 use sse_stream::{Sse, SseStream};
 use toolsift_wire::{Decoded, MAX_MESSAGE_BYTES, Malformed, Results, decode, too_large};
 
@@ -37,6 +37,20 @@ pub(super) async fn opening(mut response: Response) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
+/// An error in the response to `request` is about it, whatever id the server gave. Under
+/// another id it would reach nobody, and the call would wait out its timeout.
+pub(super) fn addressed(
+    message: ServerJsonRpcMessage,
+    request: Option<&RequestId>,
+) -> ServerJsonRpcMessage {
+    match (message, request) {
+        (ServerJsonRpcMessage::Error(error), Some(id)) => {
+            ServerJsonRpcMessage::error(error.error, Some(id.clone()))
+        }
+        (message, _) => message,
+    }
+}
+
 /// The events of a stream, each rewritten so that rmcp's parser leaves its result as text.
 /// One that cannot be read fails `request`, the request that the stream answers.
 pub(super) fn events(
@@ -61,14 +75,14 @@ pub(super) fn events(
                 (event, decoded.unwrap_or(Decoded::Noise))
             }
             Err(_) if is_oversized && request.is_some() => {
-                (Sse::default(), Decoded::Malformed(Malformed { id: None, cause: too_large() }))
+                (Sse::default(), Decoded::Malformed(Malformed::reply(None, too_large())))
             }
             Err(error) => return Err(error),
         };
         let message = match decoded {
-            Decoded::Message(message) => Some(message),
-            Decoded::Malformed(Malformed { id, cause }) => {
-                Malformed { id: id.or(request.clone()), cause }.into_reply()
+            Decoded::Message(message) => Some(addressed(message, request.as_ref())),
+            Decoded::Malformed(malformed) => {
+                Malformed { id: request.clone().or(malformed.id), ..malformed }.into_reply()
             }
             Decoded::Noise => None,
         };

@@ -23,6 +23,9 @@ struct Options {
     /// Serve Streamable HTTP on loopback, and print the URL
     #[arg(long, value_enum)]
     http: Option<Replies>,
+    /// The loopback address to serve HTTP on
+    #[arg(long, default_value = "127.0.0.1")]
+    address: std::net::IpAddr,
     /// The bearer token that HTTP requests must carry
     #[arg(long)]
     token: Option<String>,
@@ -64,6 +67,10 @@ enum Fault {
     RepeatCursor,
     /// Keep running when stdin closes
     IgnoreEof,
+    /// Give errors a made-up id, as Python's SDK 1.x does for an unknown HTTP session
+    MisaddressErrors,
+    /// Refuse an unknown HTTP session with 400 and the request's id
+    BlameSession,
 }
 
 #[tokio::main(flavor = "current_thread")]
