@@ -1,45 +1,60 @@
-//! A SQLite file that several processes open at once, and that may be thrown away.
+//! A SQLite file that several processes open at once.
 
 use std::{
     fs,
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior::Immediate};
 
-const FORMAT_VERSION: i64 = 1;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
-#[error("the cache at {} cannot be used ({cause}); free some space there, or delete it", path.display())]
+#[error("{} cannot be used ({cause}); check its folder's free space and permissions", path.display())]
 pub struct StoreError {
     path: PathBuf,
     cause: rusqlite::Error,
 }
 
+/// What becomes of a damaged file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Worth {
+    /// It is deleted.
+    Cache,
+    /// It is set aside.
+    Record,
+}
+
+/// The steps from an empty file to the newest format. A file's version is how many it has
+/// taken. A step only adds, so that an older release can go on using the file.
+type Migrations = &'static [&'static str];
+
 pub(crate) struct Database {
-    path: PathBuf,
-    schema: &'static str,
+    file: File,
     connection: Mutex<Connection>,
 }
 
+struct File {
+    path: PathBuf,
+    migrations: Migrations,
+    worth: Worth,
+}
+
 impl Database {
-    pub fn open(path: PathBuf, schema: &'static str) -> Result<Self, StoreError> {
-        let connection = match connect(&path, schema) {
-            Err(cause) if is_damage(&cause) => replace(&path, schema),
+    pub fn open(path: PathBuf, migrations: Migrations, worth: Worth) -> Result<Self, StoreError> {
+        let file = File { path, migrations, worth };
+        let connection = match connect(&file.path, migrations) {
+            Err(cause) if is_damage(&cause) => file.replace(),
             other => other,
         };
         let connection = connection.or_else(|cause| {
-            let error = StoreError { path: path.clone(), cause };
-            tracing::warn!("{error}. Servers will be listed at every start");
-            prepare(Connection::open_in_memory()?, schema)
+            tracing::warn!("{}. Going on in memory", file.error(cause));
+            migrate(Connection::open_in_memory()?, migrations)
         });
-        match connection {
-            Ok(connection) => Ok(Self { path, schema, connection: Mutex::new(connection) }),
-            Err(cause) => Err(StoreError { path, cause }),
-        }
+        let connection = Mutex::new(connection.map_err(|cause| file.error(cause))?);
+        Ok(Self { file, connection })
     }
 
     pub fn run<T>(
@@ -48,13 +63,35 @@ impl Database {
     ) -> Result<T, StoreError> {
         let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let result = match work(&mut connection) {
-            Err(cause) if is_damage(&cause) => replace(&self.path, self.schema).and_then(|fresh| {
+            Err(cause) if is_damage(&cause) => self.file.replace().and_then(|fresh| {
                 *connection = fresh;
                 work(&mut connection)
             }),
             other => other,
         };
-        result.map_err(|cause| StoreError { path: self.path.clone(), cause })
+        result.map_err(|cause| self.file.error(cause))
+    }
+}
+
+impl File {
+    fn error(&self, cause: rusqlite::Error) -> StoreError {
+        StoreError { path: self.path.clone(), cause }
+    }
+
+    fn replace(&self) -> rusqlite::Result<Connection> {
+        tracing::warn!("{} is damaged; starting a new one", self.path.display());
+        let aside = format!("damaged-{}", crate::milliseconds(SystemTime::now()));
+        for ending in ["sqlite", "sqlite-wal", "sqlite-shm"] {
+            let path = self.path.with_extension(ending);
+            // Whatever stays in the way makes the last line fail, with a better cause.
+            let _ = match self.worth {
+                Worth::Cache => fs::remove_file(path),
+                Worth::Record => {
+                    fs::rename(&path, path.with_extension(format!("{aside}.{ending}")))
+                }
+            };
+        }
+        connect(&self.path, self.migrations)
     }
 }
 
@@ -62,18 +99,9 @@ fn is_damage(error: &rusqlite::Error) -> bool {
     matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
-fn replace(path: &Path, schema: &str) -> rusqlite::Result<Connection> {
-    tracing::warn!("the cache at {} is damaged; rebuilding it", path.display());
-    for ending in ["sqlite", "sqlite-wal", "sqlite-shm"] {
-        // Whatever cannot be removed makes the next line fail, with a better cause.
-        let _ = fs::remove_file(path.with_extension(ending));
-    }
-    connect(path, schema)
-}
-
-fn connect(path: &Path, schema: &str) -> rusqlite::Result<Connection> {
+fn connect(path: &Path, migrations: Migrations) -> rusqlite::Result<Connection> {
     let mut folder = fs::DirBuilder::new();
-    // Tool definitions can describe private systems.
+    // Tool definitions and queries can describe private systems.
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
     let _ = folder.recursive(true).create(path.parent().unwrap_or(path));
@@ -91,18 +119,21 @@ fn connect(path: &Path, schema: &str) -> rusqlite::Result<Connection> {
     connection.pragma_update(None, "synchronous", "NORMAL")?;
     // Each row is read once and then held by the caller, so a page cache only costs memory.
     connection.pragma_update(None, "cache_size", -256)?;
-    prepare(connection, schema)
+    migrate(connection, migrations)
 }
 
-fn prepare(mut connection: Connection, schema: &str) -> rusqlite::Result<Connection> {
-    let is_new = |connection: &Connection| {
-        connection.pragma_query_value(None, "user_version", |row| Ok(row.get::<_, i64>(0)? == 0))
-    };
-    if is_new(&connection)? {
+fn migrate(mut connection: Connection, migrations: Migrations) -> rusqlite::Result<Connection> {
+    let version =
+        |connection: &Connection| {
+            connection
+                .pragma_query_value(None, "user_version", |row| Ok(row.get::<_, u32>(0)? as usize))
+        };
+    if version(&connection)? < migrations.len() {
         let transaction = connection.transaction_with_behavior(Immediate)?;
-        if is_new(&transaction)? {
-            transaction.execute_batch(schema)?;
-            transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+        // Another process may have got there first.
+        for (reached, step) in (1_u32..).zip(migrations).skip(version(&transaction)?) {
+            transaction.execute_batch(step)?;
+            transaction.pragma_update(None, "user_version", reached)?;
         }
         transaction.commit()?;
     }

@@ -1,146 +1,21 @@
-//! The catalogue cache, which any number of gateways share.
+//! What gateways keep on disk, and any number of them share.
 //!
-//! Everything here can be listed again, so a damaged file is replaced and an unusable
-//! folder falls back to memory.
+//! The catalogue and the vectors are caches: a damaged file is replaced. The call log is the
+//! user's: it is migrated, and never thrown away. An unusable folder falls back to memory.
 
+mod call_log;
+mod catalog;
 mod database;
 mod listing;
+mod vectors;
 
-use std::{
-    path::Path,
-    time::{Duration, SystemTime, UNIX_EPOCH},
-};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rusqlite::{OptionalExtension, Transaction, TransactionBehavior::Immediate, params};
-
-use database::Database;
+pub use call_log::{CallLog, Event, Happening};
+pub use catalog::Store;
 pub use database::StoreError;
 pub use listing::{Failure, Listing, Tool};
-
-/// The listing of a server that no gateway has refreshed for this long is dropped.
-const FORGET_AFTER: Duration = Duration::from_secs(90 * 24 * 60 * 60);
-
-const SCHEMA: &str = "
-    CREATE TABLE listings (
-        server TEXT PRIMARY KEY,
-        digest TEXT NOT NULL,
-        listed_at INTEGER NOT NULL,
-        protocol TEXT NOT NULL,
-        instructions TEXT,
-        problems TEXT NOT NULL
-    ) STRICT;
-    CREATE TABLE tools (
-        server TEXT NOT NULL,
-        position INTEGER NOT NULL,
-        name TEXT NOT NULL,
-        definition TEXT NOT NULL,
-        PRIMARY KEY (server, position)
-    ) STRICT;
-    CREATE TABLE failures (
-        server TEXT PRIMARY KEY,
-        failed_at INTEGER NOT NULL,
-        reason TEXT NOT NULL
-    ) STRICT;";
-
-/// Listings and failures, each under the fingerprint of its server.
-pub struct Store(Database);
-
-impl Store {
-    pub fn open(cache_dir: &Path) -> Result<Self, StoreError> {
-        // A new format takes a new name, so that two releases never undo each other's work.
-        Database::open(cache_dir.join("catalog-v1.sqlite"), SCHEMA).map(Self)
-    }
-
-    pub fn listing(&self, server: &str) -> Result<Option<Listing>, StoreError> {
-        self.0.run(|connection| {
-            // One transaction, or another gateway's write could fall between the two reads.
-            let transaction = connection.transaction()?;
-            let listing = transaction
-                .prepare_cached(
-                    "SELECT digest, listed_at, protocol, instructions, problems
-                     FROM listings WHERE server = ?",
-                )?
-                .query_row([server], |row| {
-                    Ok(Listing {
-                        digest: row.get(0)?,
-                        listed_at: time(row.get(1)?),
-                        protocol: row.get(2)?,
-                        instructions: row.get(3)?,
-                        problems: serde_json::from_str(row.get_ref(4)?.as_str()?)
-                            .unwrap_or_default(),
-                        tools: Vec::new(),
-                    })
-                })
-                .optional()?;
-            let Some(listing) = listing else { return Ok(None) };
-            let tools = transaction
-                .prepare_cached(
-                    "SELECT name, definition FROM tools WHERE server = ? ORDER BY position",
-                )?
-                .query_map([server], |row| Ok(Tool { name: row.get(0)?, definition: row.get(1)? }))?
-                .collect::<Result<_, _>>()?;
-            Ok(Some(Listing { tools, ..listing }))
-        })
-    }
-
-    pub fn save_listing(&self, server: &str, listing: &Listing) -> Result<(), StoreError> {
-        self.0.run(|connection| {
-            let transaction = connection.transaction_with_behavior(Immediate)?;
-            let unchanged = transaction
-                .prepare_cached("SELECT 1 FROM listings WHERE server = ? AND digest = ?")?
-                .exists([server, &listing.digest])?;
-            if !unchanged {
-                transaction.execute("DELETE FROM tools WHERE server = ?", [server])?;
-                let mut insert = transaction.prepare("INSERT INTO tools VALUES (?, ?, ?, ?)")?;
-                for (position, tool) in (0_i64..).zip(&listing.tools) {
-                    insert.execute(params![server, position, tool.name, tool.definition])?;
-                }
-            }
-            transaction.execute(
-                "INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?, ?)",
-                params![
-                    server,
-                    listing.digest,
-                    milliseconds(listing.listed_at),
-                    listing.protocol,
-                    listing.instructions,
-                    serde_json::json!(listing.problems).to_string(),
-                ],
-            )?;
-            transaction.execute("DELETE FROM failures WHERE server = ?", [server])?;
-            forget_before(&transaction, listing.listed_at - FORGET_AFTER)?;
-            transaction.commit()
-        })
-    }
-
-    /// The server's last failure, unless it has been listed since.
-    pub fn failure(&self, server: &str) -> Result<Option<Failure>, StoreError> {
-        self.0.run(|connection| {
-            connection
-                .prepare_cached("SELECT failed_at, reason FROM failures WHERE server = ?")?
-                .query_row([server], |row| {
-                    Ok(Failure { at: time(row.get(0)?), reason: row.get(1)? })
-                })
-                .optional()
-        })
-    }
-
-    pub fn save_failure(&self, server: &str, failure: &Failure) -> Result<(), StoreError> {
-        self.0.run(|connection| {
-            let row = params![server, milliseconds(failure.at), failure.reason];
-            connection.execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", row).map(drop)
-        })
-    }
-}
-
-fn forget_before(transaction: &Transaction, time: SystemTime) -> rusqlite::Result<()> {
-    let statements = [
-        "DELETE FROM tools WHERE server IN (SELECT server FROM listings WHERE listed_at < ?)",
-        "DELETE FROM listings WHERE listed_at < ?",
-        "DELETE FROM failures WHERE failed_at < ?",
-    ];
-    statements.iter().try_for_each(|sql| transaction.execute(sql, [milliseconds(time)]).map(drop))
-}
+pub use vectors::VectorCache;
 
 fn milliseconds(time: SystemTime) -> i64 {
     time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64
@@ -148,62 +23,4 @@ fn milliseconds(time: SystemTime) -> i64 {
 
 fn time(milliseconds: i64) -> SystemTime {
     UNIX_EPOCH.checked_add(Duration::from_millis(milliseconds.unsigned_abs())).unwrap_or(UNIX_EPOCH)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn listing(names: &[&str]) -> Listing {
-        let tools =
-            names.iter().map(|name| Tool { name: name.to_string(), definition: "{}".into() });
-        Listing::new(tools.collect(), "2025-11-25".into(), None, vec!["a\nproblem".into()])
-    }
-
-    #[test]
-    fn a_listing_replaces_the_last_one_and_clears_the_failure() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
-        store.save_listing("s", &listing(&["a", "b"])).unwrap();
-        store.save_failure("s", &Failure::now("down".into())).unwrap();
-        assert_eq!(store.failure("s").unwrap().unwrap().reason, "down");
-
-        let newer = listing(&["c"]);
-        store.save_listing("s", &newer).unwrap();
-        let read = Store::open(folder.path()).unwrap().listing("s").unwrap().unwrap();
-        assert_eq!((read.tools, read.problems), (newer.tools, newer.problems));
-        assert!(store.failure("s").unwrap().is_none());
-    }
-
-    #[test]
-    fn listings_that_nobody_refreshes_are_dropped() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
-        let listed_at = SystemTime::now() - 2 * FORGET_AFTER;
-        store.save_listing("old", &Listing { listed_at, ..listing(&["a"]) }).unwrap();
-        assert!(store.listing("old").unwrap().is_some());
-        store.save_listing("new", &listing(&["a"])).unwrap();
-        assert!(store.listing("old").unwrap().is_none());
-    }
-
-    #[test]
-    fn readers_never_see_half_a_listing() {
-        let folder = tempfile::tempdir().unwrap();
-        std::thread::scope(|scope| {
-            for names in [&["a"][..], &["b", "c"], &["d", "e", "f"], &["g", "h"]] {
-                let folder = folder.path();
-                scope.spawn(move || {
-                    let store = Store::open(folder).unwrap();
-                    for _ in 0..25 {
-                        store.save_listing("s", &listing(names)).unwrap();
-                        let read = store.listing("s").unwrap().unwrap();
-                        assert_eq!(
-                            Listing::new(read.tools, "".into(), None, vec![]).digest,
-                            read.digest
-                        );
-                    }
-                });
-            }
-        });
-    }
 }
