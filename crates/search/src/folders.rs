@@ -2,39 +2,73 @@
 
 use std::{
     fs, io,
-    path::Path,
+    io::Write,
+    path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
+use crate::{Vectors, phrasebook::DATA};
+
+/// Change it with anything that alters an index or its vectors, other than the data files.
+const FORMAT: &str = "v3";
 /// Each config has its own index, and so has each state that a cold start passes through.
 const KEPT: usize = 16;
 /// A younger folder may be another process's draft.
 const GRACE: Duration = Duration::from_secs(60);
 const USED_MARK: &str = "used";
 
-/// Builds `folder` beside its place, then gives it its name in one step.
-pub(crate) fn publish<E: From<io::Error>>(
-    folder: &Path,
-    build: impl FnOnce(&Path) -> Result<(), E>,
-) -> Result<(), E> {
-    let root = folder.parent().unwrap_or(folder);
-    fs::create_dir_all(root)?;
-    // The caller could not open it, so what is there is damaged.
-    let _ = fs::remove_dir_all(folder);
-    let draft = tempfile::tempdir_in(root)?;
-    build(draft.path())?;
-    match fs::rename(draft.path(), folder) {
-        Err(error) if !folder.exists() => return Err(error.into()),
-        // Another process may have won the race, with the same content.
-        _ => {}
-    }
-    prune(root);
-    Ok(())
-}
+/// Where the index and vectors of one set of documents are kept.
+pub struct Folder(pub(crate) PathBuf);
 
-pub(crate) fn mark_used(folder: &Path) {
-    // Without the mark the folder is merely pruned sooner.
-    let _ = fs::write(folder.join(USED_MARK), "");
+impl Folder {
+    /// `digest` must cover all that the caller puts into the documents.
+    pub fn new(root: &Path, digest: &str) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        for file in DATA.files().chain(DATA.dirs().flat_map(|folder| folder.files())) {
+            hasher.update(file.contents());
+        }
+        let digest = hasher.update(digest.as_bytes()).finalize().to_hex();
+        Self(root.join(format!("{FORMAT}-{}", &digest[..32])))
+    }
+
+    /// Builds the folder beside its place, then gives it its name in one step.
+    pub(crate) fn publish<E: From<io::Error>>(
+        &self,
+        build: impl FnOnce(&Path) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let root = self.0.parent().unwrap_or(&self.0);
+        fs::create_dir_all(root)?;
+        let draft = tempfile::tempdir_in(root)?;
+        build(draft.path())?;
+        match fs::rename(draft.path(), &self.0) {
+            Err(error) if !self.0.exists() => return Err(error.into()),
+            // Another process may have won the race, with the same content.
+            _ => {}
+        }
+        prune(root);
+        Ok(())
+    }
+
+    pub(crate) fn mark_used(&self) {
+        // Without the mark the folder is merely pruned sooner.
+        let _ = fs::write(self.0.join(USED_MARK), "");
+    }
+
+    /// The vectors that were saved for `model`, if they are whole.
+    pub fn vectors(&self, model: &str) -> Option<Vectors> {
+        Vectors::from_bytes(fs::read(self.vectors_file(model)).ok()?)
+    }
+
+    pub fn save_vectors(&self, model: &str, vectors: &Vectors) -> io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
+        draft.write_all(vectors.as_bytes())?;
+        draft.persist(self.vectors_file(model))?;
+        Ok(())
+    }
+
+    fn vectors_file(&self, model: &str) -> PathBuf {
+        self.0.join(format!("{}.vectors", &blake3::hash(model.as_bytes()).to_hex()[..16]))
+    }
 }
 
 /// Removes the least recently used folders. A process that has one mapped keeps its copy.

@@ -1,4 +1,8 @@
-use std::{path::Path, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use tantivy::{
     Directory, DocSet, InvertedIndexReader, SegmentReader, TERMINATED, TantivyDocument, Term,
@@ -8,52 +12,105 @@ use tantivy::{
     schema::{self, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
 };
 
-use crate::{folders, names::name_key, terms::terms_with_compounds};
+use crate::{
+    Document, Folder,
+    actions::Actions,
+    glossary::with_glosses,
+    names::name_key,
+    rank::{Profiles, marks},
+    terms::{squashed, terms, terms_with_compounds, words},
+};
 
-/// Part of every index folder's name. Change it with the fields or the terms.
-const FORMAT: &str = "v1";
 const WRITER_MEMORY: usize = 4 << 20;
-
-/// The searchable text of one tool.
-#[derive(Debug, Clone, Default)]
-pub struct Document {
-    /// The name that the model calls it by.
-    pub full_name: String,
-    /// The name that its server gave it.
-    pub name: String,
-    /// The server's name, and the user's description of it.
-    pub server: String,
-    pub description: String,
-    pub parameters: String,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Field {
     Name,
     Server,
-    Description,
+    About,
+    Summary,
+    Details,
     Parameters,
-    /// Whole names, not split.
+    Operations,
+    Phrases,
+    /// Neighbouring terms of the name, summary and phrases, in either order.
+    Pairs,
+    /// Whole names of tools, and of products.
     Exact,
+    Product,
+    /// Facts about the tool, such as its kind of action.
+    Marks,
 }
 
 impl Field {
-    const ALL: [Self; 5] =
-        [Self::Name, Self::Server, Self::Description, Self::Parameters, Self::Exact];
+    const ALL: [Self; 12] = [
+        Self::Name,
+        Self::Server,
+        Self::About,
+        Self::Summary,
+        Self::Details,
+        Self::Parameters,
+        Self::Operations,
+        Self::Phrases,
+        Self::Pairs,
+        Self::Exact,
+        Self::Product,
+        Self::Marks,
+    ];
+
+    pub const PROSE: [Self; 6] =
+        [Self::Name, Self::About, Self::Summary, Self::Details, Self::Parameters, Self::Phrases];
 
     fn id(self) -> schema::Field {
         schema::Field::from_field_id(self as u32)
     }
 
     fn terms(self, document: &Document) -> Vec<String> {
+        let prose = |text: &str| terms_with_compounds(&with_glosses(text));
+        let distinct = |terms: Vec<String>| Vec::from_iter(BTreeSet::from_iter(terms));
         match self {
-            Self::Name => terms_with_compounds(&document.name),
-            Self::Server => terms_with_compounds(&document.server),
-            Self::Description => terms_with_compounds(&document.description),
-            Self::Parameters => terms_with_compounds(&document.parameters),
+            Self::Name => terms(&with_glosses(&document.name)),
+            Self::Server => distinct(prose(&document.products.join(" "))),
+            Self::About => distinct(prose(&document.about)),
+            Self::Summary => prose(&document.summary),
+            Self::Details => prose(&document.details),
+            Self::Parameters => prose(&document.parameters),
+            // A tool that says "remove" also deletes. Verbs that only look are too alike for this.
+            Self::Operations => {
+                let families =
+                    document.actions.names().filter(|family| Actions::named(family).only_changes());
+                let words: Vec<&str> = document
+                    .operations
+                    .iter()
+                    .map(String::as_str)
+                    .chain(families.map(|family| -> &str { family }))
+                    .collect();
+                distinct(prose(&words.join(" ")))
+            }
+            Self::Phrases => prose(&document.phrases.join(" ")),
+            Self::Pairs => {
+                let texts =
+                    [&document.name, &document.summary].into_iter().chain(&document.phrases);
+                let pairs = |text: &String| {
+                    terms(text).windows(2).map(|two| pair(&two[0], &two[1])).collect::<Vec<_>>()
+                };
+                distinct(texts.flat_map(pairs).collect())
+            }
             Self::Exact => vec![name_key(&document.name), name_key(&document.full_name)],
+            Self::Product => {
+                let names = document
+                    .products
+                    .iter()
+                    .flat_map(|name| words(name).into_iter().chain([name.as_str()]));
+                distinct(names.map(squashed).collect())
+            }
+            Self::Marks => marks(document),
         }
     }
+}
+
+pub(crate) fn pair(a: &str, b: &str) -> String {
+    format!("{}+{}", a.min(b), a.max(b))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -61,39 +118,45 @@ impl Field {
 pub struct IndexError(#[from] tantivy::TantivyError);
 
 /// An immutable index. A tool is known by its position among the documents it was built from.
+#[derive(Default)]
 pub struct Index {
     /// In the order of [`Field::ALL`]; empty when there are no documents.
     fields: Vec<FieldReader>,
     len: usize,
+    pub(crate) profiles: OnceLock<Profiles>,
 }
 
 struct FieldReader {
     postings: Arc<InvertedIndexReader>,
     lengths: FieldNormReader,
+    /// Among the tools that have the field at all.
     average_length: f32,
 }
 
 impl Index {
-    /// Maps the index named `digest` under `root`, building it first if no process has.
-    /// Where nothing can be written, the index lives in memory.
+    /// Maps the index in `folder`, building it first if no process has. Where nothing can
+    /// be written, the index lives in memory.
     pub fn shared(
-        root: &Path,
-        digest: &str,
+        folder: &Folder,
         documents: impl Fn() -> Vec<Document>,
     ) -> Result<Self, IndexError> {
-        let folder = root.join(format!("{FORMAT}-{digest}"));
         let open = || {
-            let index = tantivy::Index::open_in_dir(&folder)?;
-            folders::mark_used(&folder);
+            let index = tantivy::Index::open_in_dir(&folder.0)?;
+            folder.mark_used();
             Self::read(&index)
         };
+        // One that is there and does not open, even at a second try, is damaged.
+        if folder.0.exists() {
+            match open().or_else(|_| open()) {
+                Ok(index) => return Ok(index),
+                Err(_) => drop(std::fs::remove_dir_all(&folder.0)),
+            }
+        }
         let build = |draft: &Path| write(MmapDirectory::open(draft)?, &documents()).map(drop);
-        open().or_else(|_| folders::publish(&folder, build).and_then(|()| open())).or_else(
-            |cause| {
-                tracing::warn!("cannot keep the search index in {}: {cause}", root.display());
-                Self::in_memory(&documents())
-            },
-        )
+        folder.publish(build).and_then(|()| open()).or_else(|cause| {
+            tracing::warn!("cannot keep the search index in {}: {cause}", folder.0.display());
+            Self::in_memory(&documents())
+        })
     }
 
     pub fn in_memory(documents: &[Document]) -> Result<Self, IndexError> {
@@ -105,18 +168,18 @@ impl Index {
         if !index.validate_checksum()?.is_empty() {
             return Err(tantivy::error::DataCorruption::comment_only("bad checksum").into());
         }
-        let Some(segment) = index.searchable_segments()?.pop() else {
-            return Ok(Self { fields: Vec::new(), len: 0 });
-        };
+        let Some(segment) = index.searchable_segments()?.pop() else { return Ok(Self::default()) };
         let segment = SegmentReader::open(&segment)?;
-        let len = segment.max_doc() as usize;
         let fields = Field::ALL.iter().map(|field| {
             let postings = segment.inverted_index(field.id())?;
-            let average_length = (postings.total_num_tokens() as f32 / len as f32).max(1.0);
             let lengths = segment.get_fieldnorms_reader(field.id())?;
+            let having = (0..segment.max_doc()).filter(|tool| lengths.fieldnorm(*tool) > 0).count();
+            let average_length =
+                (postings.total_num_tokens() as f32 / having.max(1) as f32).max(1.0);
             Ok(FieldReader { postings, lengths, average_length })
         });
-        Ok(Self { fields: fields.collect::<tantivy::Result<_>>()?, len })
+        let (fields, len) = (fields.collect::<tantivy::Result<_>>()?, segment.max_doc() as usize);
+        Ok(Self { fields, len, profiles: OnceLock::new() })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -128,15 +191,25 @@ impl Index {
     pub(crate) fn visit(&self, field: Field, term: &str, mut visit: impl FnMut(usize, f32, f32)) {
         let Some(reader) = self.fields.get(field as usize) else { return };
         let term = Term::from_field_text(field.id(), term);
-        let Ok(Some(mut postings)) =
-            reader.postings.read_postings(&term, IndexRecordOption::WithFreqs)
-        else {
-            return;
-        };
+        let postings = reader.postings.read_postings(&term, IndexRecordOption::WithFreqs);
+        let Ok(Some(mut postings)) = postings else { return };
         while postings.doc() != TERMINATED {
             let length = reader.lengths.fieldnorm(postings.doc()) as f32 / reader.average_length;
             visit(postings.doc() as usize, postings.term_freq() as f32, length);
             postings.advance();
+        }
+    }
+
+    /// Visits each term of `field` that starts with `prefix`, and how many tools have it.
+    pub(crate) fn visit_terms(&self, field: Field, prefix: &str, mut visit: impl FnMut(&str, u32)) {
+        let Some(reader) = self.fields.get(field as usize) else { return };
+        let Ok(mut terms) = reader.postings.terms().range().ge(prefix).into_stream() else {
+            return;
+        };
+        while let Some((term, info)) = terms.next()
+            && let Some(term) = str::from_utf8(term).ok().filter(|term| term.starts_with(prefix))
+        {
+            visit(term, info.doc_freq);
         }
     }
 }

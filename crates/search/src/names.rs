@@ -13,12 +13,13 @@ pub(crate) fn spelled_names(query: &str) -> Vec<String> {
         .map(|word| word.trim_end_matches('.'))
         .filter(|word| !word.is_empty())
         .collect();
-    let is_identifier = |word: &str| {
-        word.contains(['_', '-', '.', '/'])
-            || (word.contains(char::is_lowercase) && word.chars().skip(1).any(char::is_uppercase))
-    };
     let names = words.iter().filter(|word| words.len() == 1 || is_identifier(word));
     names.map(|name| name_key(name)).collect()
+}
+
+pub(crate) fn is_identifier(word: &str) -> bool {
+    word.contains(['_', '-', '.', '/'])
+        || (word.contains(char::is_lowercase) && word.chars().skip(1).any(char::is_uppercase))
 }
 
 /// The positions of up to `count` of `names` that `typed` most resembles, nearest first.

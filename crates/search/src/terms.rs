@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use tantivy::tokenizer::{
-    AsciiFoldingFilter, Language, LowerCaser, Stemmer, TextAnalyzer, WhitespaceTokenizer,
+    AsciiFoldingFilter, Language, LowerCaser, RawTokenizer, Stemmer, TextAnalyzer,
 };
 
 /// Longer runs are ids, hashes and encoded data.
@@ -11,16 +11,18 @@ const LONGEST_WORD: usize = 40;
 
 /// Words that say nothing about a tool. Particles such as "up", "out" and "all" do.
 const STOP_WORDS: &[&str] = &[
-    "a", "about", "an", "and", "any", "are", "as", "at", "be", "been", "but", "by", "can", "could",
-    "did", "do", "does", "for", "from", "had", "has", "have", "how", "i", "if", "in", "into", "is",
-    "it", "its", "of", "on", "or", "our", "please", "s", "should", "so", "some", "t", "than",
-    "that", "the", "their", "them", "then", "there", "these", "they", "this", "those", "to", "us",
-    "was", "we", "were", "what", "which", "will", "with", "would", "you", "your",
+    "a", "about", "also", "am", "an", "and", "any", "are", "as", "at", "be", "been", "but", "by",
+    "can", "could", "d", "did", "do", "does", "for", "from", "given", "had", "has", "have",
+    "hello", "hi", "how", "i", "if", "in", "into", "is", "it", "its", "just", "kindly", "ll", "m",
+    "might", "must", "need", "of", "on", "or", "our", "please", "really", "s", "should", "so",
+    "some", "t", "than", "thanks", "that", "the", "their", "them", "then", "there", "these",
+    "they", "this", "those", "to", "us", "using", "ve", "very", "via", "want", "was", "we", "were",
+    "what", "which", "will", "with", "would", "you", "your",
 ];
 
 thread_local! {
     static STEMMER: RefCell<TextAnalyzer> = RefCell::new(
-        TextAnalyzer::builder(WhitespaceTokenizer::default())
+        TextAnalyzer::builder(RawTokenizer::default())
             .filter(LowerCaser)
             .filter(AsciiFoldingFilter)
             .filter(Stemmer::new(Language::English))
@@ -28,38 +30,72 @@ thread_local! {
     );
 }
 
+/// A word of a query or a phrase.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Word {
+    /// In lower case.
+    pub text: String,
+    pub stem: String,
+}
+
+impl Word {
+    pub fn is_stop(&self) -> bool {
+        is_stop_word(&self.text)
+    }
+}
+
+/// Every word of `text`, in order.
+pub(crate) fn read(text: &str) -> Vec<Word> {
+    let word = |word: &str| Word { text: word.to_lowercase(), stem: stem(word) };
+    words(text).into_iter().map(word).collect()
+}
+
+/// The telling words of `text`, in lower case, each with its stem.
+pub fn keywords(text: &str) -> Vec<(String, String)> {
+    let words = read(text).into_iter().filter(|word| !word.is_stop());
+    words.map(|word| (word.text, word.stem)).collect()
+}
+
 /// The terms of `text`, in order.
 pub(crate) fn terms(text: &str) -> Vec<String> {
-    stems(words(text).into_iter().filter(|word| !is_stop_word(word)))
+    words(text).into_iter().filter(|word| !is_stop_word(word)).map(stem).collect()
 }
 
 /// The terms of `text`, and each mixed-case word whole too, so that "github" finds "GitHub".
 pub(crate) fn terms_with_compounds(text: &str) -> Vec<String> {
     let runs = text.split(|c: char| !c.is_ascii_alphanumeric());
     let compounds = runs.filter(|run| run.len() <= LONGEST_WORD && words(run).len() == 2);
-    [terms(text), stems(compounds)].concat()
+    terms(text).into_iter().chain(compounds.map(stem)).collect()
+}
+
+/// A name without its case, spaces and punctuation, so that "Git Hub" is "github".
+pub(crate) fn squashed(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// The entries of a comma-separated list in a data file.
+pub(crate) fn entries(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|entry| !entry.is_empty())
 }
 
 fn is_stop_word(word: &str) -> bool {
     word.len() <= 6 && STOP_WORDS.binary_search(&word.to_ascii_lowercase().as_str()).is_ok()
 }
 
-fn stems<'a>(words: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let text = words.collect::<Vec<_>>().join(" ");
-    let mut stems = Vec::new();
+pub(crate) fn stem(word: &str) -> String {
     STEMMER.with_borrow_mut(|stemmer| {
-        stemmer.token_stream(&text).process(&mut |token| stems.push(token.text.clone()));
-    });
-    stems
+        let mut tokens = stemmer.token_stream(word);
+        tokens.next().map(|token| token.text.clone()).unwrap_or_default()
+    })
 }
 
 /// Scripts written without spaces. They are indexed as overlapping pairs of characters.
-fn is_unspaced(c: char) -> bool {
+pub(crate) fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{0e00}'..='\u{0eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}'
         | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}')
 }
 
-fn words(text: &str) -> Vec<&str> {
+pub(crate) fn words(text: &str) -> Vec<&str> {
     let mut words = Vec::new();
     for run in text.split(|c: char| !c.is_alphanumeric()) {
         let chars: Vec<(usize, char)> = run.char_indices().collect();
