@@ -132,6 +132,7 @@ fn one_bad_tool_costs_only_itself() {
       `a` is listed twice; the first counts
 
     3 tools from 1 server in [home]/config.toml
+    Search is by keywords alone: the model is not downloaded. Run `toolsift index`
     ");
     home.ok(&["call", "s__bare"]);
 }

@@ -23,6 +23,7 @@ fn status_starts_nothing_and_remembers_what_index_found() {
     broken  unlisted  -      -         -
 
     0 tools from 3 servers in [home]/config.toml
+    Search is by keywords alone: the model is not downloaded. Run `toolsift index`
     Run `toolsift index` to list the rest.
 
     SERVER  STATE   TOOLS  PROTOCOL    LISTED
@@ -32,6 +33,7 @@ fn status_starts_nothing_and_remembers_what_index_found() {
       it exited with status 3 while starting
 
     10 tools from 3 servers in [home]/config.toml
+    Search is by keywords alone: the model is not downloaded. Run `toolsift index`
     ");
 }
 

@@ -60,6 +60,7 @@ fn a_clients_file_works_unchanged_however_it_was_saved() {
       client.json:5: server `odd` has neither a command nor a url; give it the program to start, or its address
 
     11 tools from 3 servers in client.json
+    Search is by keywords alone: the model is not downloaded. Run `toolsift index`
     ");
     assert!(home.fails(&["call", "s__crash", "--config", "client.json"]).contains("no tool named"));
     assert!(home.fails(&["call", "off__echo", "--config", "client.json"]).contains("disabled"));
@@ -96,6 +97,7 @@ fn an_unset_variable_disables_that_server_alone_and_says_so() {
     s        ready     12     2025-11-25  just now
 
     12 tools from 2 servers in [home]/config.toml
+    Search is by keywords alone: the model is not downloaded. Run `toolsift index`
 
     s__echo() // Returns the request that it got.
     Server tracker is unavailable: TRACKER_TOKEN is not set. Set it where toolsift starts or in an env_file, then restart toolsift

@@ -6,12 +6,16 @@ mod catalog;
 mod commands;
 mod config;
 mod corpus;
+mod embeddings;
 mod http;
+mod pins;
 #[cfg(unix)]
 mod processes;
+mod ranking;
 mod results;
 mod search;
 mod shop;
+mod tuning;
 
 use toolsift_testkit::Home;
 

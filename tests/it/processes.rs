@@ -142,6 +142,7 @@ fn the_gateway_does_not_start_itself_even_through_a_wrapper() {
       it exited with status 1 while starting. Its stderr: error: toolsift was started by itself, on the same config | help: remove the server that starts it
 
     0 tools from 2 servers in [home]/config.toml
+    Search is by keywords alone: the model is not downloaded. Run `toolsift index`
     ");
 }
 

@@ -44,8 +44,9 @@ impl Context {
         self.open(self.config()?)
     }
 
-    /// A gateway on exported files, for which a config is optional.
-    pub fn gateway_on(&self, catalog: &Path) -> Result<Arc<Gateway>> {
+    /// On exported files, if there are any. For those a config is optional.
+    pub fn gateway_on(&self, catalog: Option<&Path>) -> Result<Arc<Gateway>> {
+        let Some(catalog) = catalog else { return self.gateway() };
         let gateway = self.open(match self.config() {
             Err(ConfigError::Missing(_)) if !self.has_own_config => Config::default(),
             other => other?,

@@ -3,7 +3,9 @@
 mod commands;
 mod context;
 mod logging;
+mod model;
 mod output;
+mod queries;
 
 use std::process::ExitCode;
 

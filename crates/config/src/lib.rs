@@ -5,6 +5,7 @@
 //! once, variables included; nothing later reads a file or the environment for settings.
 
 mod client_json;
+mod edit;
 mod env_file;
 mod error;
 mod launch;
@@ -12,17 +13,22 @@ mod native;
 mod paths;
 mod secret;
 mod server;
+mod settings;
 mod source;
 mod tree;
 mod variables;
 
-use std::{path::Path, time::Duration};
+use std::{collections::BTreeMap, path::Path};
 
+pub use edit::{EditError, Editor};
 pub use error::{ConfigError, Mistake};
 pub use launch::{LINEAGE_VARIABLE, Launch, Program, Remote};
 pub use paths::Paths;
 pub use secret::{Redactor, Secret};
 pub use server::{ServerConfig, Timeouts, ToolFilter, Unavailable};
+pub use settings::{
+    CatalogSettings, Embeddings, LogSettings, ModelChoice, SearchSettings, ToolSettings,
+};
 pub use variables::Environment;
 
 use source::Source;
@@ -35,34 +41,13 @@ pub struct Config {
     pub catalog: CatalogSettings,
     /// Each word or phrase, with the others that mean the same.
     pub synonyms: Vec<(String, Vec<String>)>,
+    /// By full name.
+    pub tools: BTreeMap<String, ToolSettings>,
+    /// The tools that are listed directly.
+    pub pins: Vec<String>,
+    pub log: LogSettings,
     /// This process runs under a gateway with the same config.
     pub is_nested: bool,
-}
-
-#[derive(Debug, Clone)]
-pub struct SearchSettings {
-    /// The most tokens that one search reply may take.
-    pub reply_tokens: usize,
-}
-
-impl Default for SearchSettings {
-    fn default() -> Self {
-        Self { reply_tokens: 1500 }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct CatalogSettings {
-    /// The age at which a server's listing is fetched again.
-    pub refresh_after: Duration,
-    /// How many servers may be starting at once only to be listed.
-    pub concurrency: usize,
-}
-
-impl Default for CatalogSettings {
-    fn default() -> Self {
-        Self { refresh_after: Duration::from_secs(24 * 60 * 60), concurrency: 8 }
-    }
 }
 
 /// The text of a file as people save it, within the size limit of a config.

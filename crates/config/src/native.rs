@@ -3,13 +3,24 @@
 use crate::{
     Config, Environment, Mistake, Timeouts, ToolFilter, Unavailable,
     server::{Draft, base_folder, read_env_file},
+    settings,
     source::Source,
     tree::{Node, Tree},
     variables::Expander,
 };
 
-const SECTIONS: &[&str] =
-    &["servers", "search", "synonyms", "catalog", "env_file", "timeout", "startup_timeout"];
+const SECTIONS: &[&str] = &[
+    "servers",
+    "search",
+    "synonyms",
+    "tools",
+    "pin",
+    "catalog",
+    "log",
+    "env_file",
+    "timeout",
+    "startup_timeout",
+];
 const ANY_SERVER: &[&str] = &[
     "description",
     "enabled",
@@ -18,6 +29,7 @@ const ANY_SERVER: &[&str] = &[
     "startup_timeout",
     "include_tools",
     "exclude_tools",
+    "phrasebook",
 ];
 const PROGRAM: &[&str] = &["command", "args", "env", "cwd"];
 const REMOTE: &[&str] = &["url", "headers"];
@@ -34,25 +46,7 @@ pub(crate) fn read(
     }
     root.only(SECTIONS)?;
 
-    let mut config = Config::default();
-    if let Some(search) = root.read(&["search"], |node| node.only(&["reply_tokens"]))?
-        && let Some(tokens) = search.get("reply_tokens")
-    {
-        config.search.reply_tokens = tokens.count(200..=100_000)?;
-    }
-    if let Some(catalog) = root.get("catalog") {
-        catalog.only(&["refresh_after", "concurrency"])?;
-        if let Some(age) = catalog.get("refresh_after") {
-            config.catalog.refresh_after = age.duration()?;
-        }
-        if let Some(concurrency) = catalog.get("concurrency") {
-            config.catalog.concurrency = concurrency.count(1..=256)?;
-        }
-    }
-    for word in root.read(&["synonyms"], Node::members)?.unwrap_or_default() {
-        config.synonyms.push((word.key.to_owned(), word.texts()?));
-    }
-
+    let config = settings::read(root, environment, &base_folder(source, environment))?;
     let shared = root.read(&["env_file"], |node| shared_variables(node, source, environment))?;
     let defaults = timeouts(root, Timeouts::default())?;
     let servers = root.read(&["servers"], Node::members)?.unwrap_or_default();
@@ -71,13 +65,13 @@ fn shared_variables(
     environment: &Environment,
 ) -> Result<Vec<(String, String)>, Mistake> {
     let mut variables = Vec::new();
-    for file in node.texts()? {
-        let file = Expander::new(environment, Vec::new()).expand(&file);
+    for written in node.texts()? {
+        let file = Expander::new(environment, Vec::new()).expand(&written);
         let path = environment.path(&file, &base_folder(source, environment));
         variables.extend(read_env_file(&path).map_err(|cause| match cause {
             Unavailable::Mistake(mistake) => mistake,
             _ => node.mistake(
-                format!("cannot read {}", path.display()),
+                format!("cannot read {written}"),
                 "create the file, or correct the path, which starts from this file's folder",
             ),
         })?);
@@ -107,6 +101,7 @@ fn server(node: Node, defaults: Timeouts) -> Result<Draft, Mistake> {
     }
     Ok(Draft {
         env_files: node.read(&["env_file"], Node::texts)?.unwrap_or_default(),
+        skips_phrasebook: node.read(&["phrasebook"], Node::flag)? == Some(false),
         timeouts: timeouts(node, defaults)?,
         tools: ToolFilter {
             include: node.read(&["include_tools"], Node::texts)?,

@@ -10,20 +10,23 @@ pub struct Paths {
     pub config_file: PathBuf,
     /// Everything here can be deleted; it is rebuilt.
     pub cache_dir: PathBuf,
+    /// What cannot be rebuilt, such as the call log.
+    pub state_dir: PathBuf,
 }
 
 impl Paths {
     pub fn discover(environment: &Environment) -> Result<Self, ConfigError> {
-        let (config_dir, cache_dir) = match environment.get("TOOLSIFT_HOME") {
+        let [config_dir, cache_dir, state_dir] = match environment.get("TOOLSIFT_HOME") {
             Some(home) if !home.is_empty() => {
                 let home = environment.path(home, &environment.cwd);
-                (home.clone(), home.join("cache"))
+                [home.clone(), home.join("cache"), home.join("state")]
             }
             _ => {
                 let platform = etcetera::choose_base_strategy().map_err(|_| ConfigError::NoHome)?;
-                (platform.config_dir().join("toolsift"), platform.cache_dir().join("toolsift"))
+                let state = platform.state_dir().unwrap_or_else(|| platform.data_dir());
+                [platform.config_dir(), platform.cache_dir(), state].map(|dir| dir.join("toolsift"))
             }
         };
-        Ok(Self { config_file: config_dir.join("config.toml"), cache_dir })
+        Ok(Self { config_file: config_dir.join("config.toml"), cache_dir, state_dir })
     }
 }

@@ -46,6 +46,7 @@ pub struct ServerConfig {
     /// The server's key in the file.
     pub key: String,
     pub description: Option<String>,
+    pub skips_phrasebook: bool,
     pub launch: Result<Launch, Unavailable>,
     pub timeouts: Timeouts,
     pub tools: ToolFilter,
@@ -125,6 +126,7 @@ impl ToolFilter {
 pub(crate) struct Draft {
     pub key: String,
     pub description: Option<String>,
+    pub skips_phrasebook: bool,
     pub left_out: Option<Unavailable>,
     /// The server is remote if it has one.
     pub url: Option<String>,
@@ -161,6 +163,7 @@ pub(crate) fn resolve(
         servers.push(ServerConfig {
             key: draft.key,
             description: draft.description,
+            skips_phrasebook: draft.skips_phrasebook,
             launch: draft.left_out.map_or(launch, Err),
             timeouts: draft.timeouts,
             tools: draft.tools,

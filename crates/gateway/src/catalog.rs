@@ -8,13 +8,15 @@ use std::{
 
 use dashmap::DashMap;
 use serde_json::Value;
-use toolsift_search::{Document, Index, IndexError};
+use toolsift_config::ToolSettings;
+use toolsift_search::{Document, Folder, Index, IndexError, Vectors};
 use toolsift_store::{Listing, Tool};
 
-use crate::{call::Checker, naming::tool_name, snapshot::ServerEntry};
-
-/// How much of a description is searched. Past this come manuals, not summaries.
-const SEARCHED_BYTES: usize = 8 << 10;
+use crate::{
+    call::Checker,
+    naming::tool_name,
+    snapshot::{ServerEntry, Settings},
+};
 
 pub(crate) struct Entry {
     pub name: Arc<str>,
@@ -22,6 +24,7 @@ pub(crate) struct Entry {
     pub server: usize,
     listing: Arc<Listing>,
     position: usize,
+    settings: Option<Box<ToolSettings>>,
 }
 
 impl Entry {
@@ -29,22 +32,35 @@ impl Entry {
         &self.listing.tools[self.position]
     }
 
-    pub fn definition(&self) -> Value {
+    /// As its server listed it.
+    pub fn original(&self) -> Value {
         serde_json::from_str(&self.tool().definition).unwrap_or_default()
+    }
+
+    /// With the config's description, if it has one.
+    pub fn definition(&self) -> Value {
+        let mut definition = self.original();
+        if let Some(description) =
+            self.settings.as_ref().and_then(|settings| settings.description.as_deref())
+        {
+            definition["description"] = description.into();
+        }
+        definition
     }
 }
 
 pub(crate) struct Catalog {
     pub tools: Vec<Entry>,
     by_name: HashMap<Arc<str>, usize>,
-    /// The searchable words for each server.
-    servers: Vec<String>,
+    servers: Vec<Arc<ServerEntry>>,
+    uses_phrasebook: bool,
     index: OnceLock<Result<Index, IndexError>>,
+    pub vectors: OnceLock<Vectors>,
     checkers: DashMap<Arc<str>, Arc<Checker>>,
 }
 
 impl Catalog {
-    pub fn new(servers: &[Arc<ServerEntry>]) -> Self {
+    pub fn new(servers: &[Arc<ServerEntry>], settings: &Settings) -> Self {
         let mut tools = Vec::new();
         for (server, entry) in servers.iter().enumerate() {
             let Some(listing) = &entry.listing else { continue };
@@ -57,21 +73,19 @@ impl Catalog {
                 .iter()
                 .enumerate()
                 .filter(|(_, tool)| entry.filter.allows(&tool.name));
-            tools.extend(allowed.map(|(position, tool)| Entry {
-                name: tool_name(&entry.name, &tool.name, &longer).into(),
-                server,
-                listing: listing.clone(),
-                position,
+            tools.extend(allowed.map(|(position, tool)| {
+                let name = tool_name(&entry.name, &tool.name, &longer);
+                let settings = settings.tools.get(&name).cloned().map(Box::new);
+                Entry { name: name.into(), server, listing: listing.clone(), position, settings }
             }));
         }
-        let words = |server: &Arc<ServerEntry>| {
-            format!("{} {}", server.name, server.description.as_deref().unwrap_or_default())
-        };
         Self {
             by_name: tools.iter().map(|tool| tool.name.clone()).zip(0..).collect(),
             tools,
-            servers: servers.iter().map(words).collect(),
+            servers: servers.to_vec(),
+            uses_phrasebook: settings.search.phrasebook,
             index: OnceLock::new(),
+            vectors: OnceLock::new(),
             checkers: DashMap::with_shard_amount(4),
         }
     }
@@ -86,50 +100,53 @@ impl Catalog {
     }
 
     pub fn checker(&self, tool: &Entry) -> Arc<Checker> {
-        let compile = || Arc::new(Checker::new(&tool.definition()["inputSchema"]));
+        let compile = || Arc::new(Checker::new(&tool.original()["inputSchema"]));
         self.checkers.entry(tool.name.clone()).or_insert_with(compile).clone()
     }
 
     /// Blocks while the index is mapped from under `root`, or built there.
     pub fn index(&self, root: &Path) -> Result<&Index, &IndexError> {
-        let documents = || self.tools.iter().map(|tool| self.document(tool)).collect();
-        self.index.get_or_init(|| Index::shared(root, &self.digest(), documents)).as_ref()
+        self.index.get_or_init(|| Index::shared(&self.folder(root), || self.documents())).as_ref()
     }
 
-    /// Covers all that goes into the documents, without reading a definition.
-    fn digest(&self) -> String {
+    /// Named for all that goes into the documents, without reading a definition.
+    pub fn folder(&self, root: &Path) -> Folder {
         let mut hasher = blake3::Hasher::new();
-        let mut add = |text: &str| {
-            hasher.update(text.as_bytes()).update(b"\0");
-        };
-        add(env!("CARGO_PKG_VERSION"));
-        for tools in self.tools.chunk_by(|a, b| a.server == b.server) {
-            add(&self.servers[tools[0].server]);
-            add(&tools[0].listing.digest);
-            tools.iter().for_each(|tool| add(&tool.name));
+        hasher.update(env!("CARGO_PKG_VERSION").as_bytes());
+        for (server, uses_phrasebook, tools) in self.by_server() {
+            let identity =
+                (&server.name, &server.description, uses_phrasebook, &tools[0].listing.digest);
+            hasher.update(format!("{identity:?}").as_bytes());
+            for tool in tools {
+                hasher.update(tool.name.as_bytes()).update(b"\0");
+                if let Some(settings) = &tool.settings {
+                    hasher.update(format!("{settings:?}").as_bytes());
+                }
+            }
         }
-        hasher.finalize().to_hex()[..32].to_owned()
+        Folder::new(root, &hasher.finalize().to_hex())
     }
 
-    fn document(&self, tool: &Entry) -> Document {
-        let definition = tool.definition();
-        let prose = [&definition["title"], &definition["description"]];
-        let parameters = definition["inputSchema"]["properties"].as_object().into_iter().flatten();
-        let parameters = parameters.flat_map(|(name, schema)| {
-            [name.as_str(), schema["description"].as_str().unwrap_or_default()]
-        });
-        Document {
-            full_name: tool.name.to_string(),
-            name: tool.tool().name.clone(),
-            server: self.servers[tool.server].clone(),
-            description: searched(prose.into_iter().filter_map(Value::as_str)),
-            parameters: searched(parameters),
-        }
+    pub fn documents(&self) -> Vec<Document> {
+        Document::of_servers(self.by_server().map(|(server, uses_phrasebook, tools)| {
+            let tools = tools.iter().map(|tool| toolsift_search::Tool {
+                full_name: &tool.name,
+                definition: tool.definition(),
+                phrases: tool.settings.as_ref().map_or(&[], |settings| &settings.phrases),
+            });
+            let description = server.description.as_deref().unwrap_or_default();
+            (
+                toolsift_search::Server { name: &server.name, description, tools: tools.collect() },
+                uses_phrasebook,
+            )
+        }))
     }
-}
 
-fn searched<'a>(texts: impl Iterator<Item = &'a str>) -> String {
-    let mut text = texts.collect::<Vec<_>>().join("\n");
-    text.truncate(text.floor_char_boundary(SEARCHED_BYTES));
-    text
+    /// Each server that has tools, whether the phrasebook applies to it, and the tools.
+    fn by_server(&self) -> impl Iterator<Item = (&ServerEntry, bool, &[Entry])> {
+        self.tools.chunk_by(|a, b| a.server == b.server).map(|tools| {
+            let server = &*self.servers[tools[0].server];
+            (server, self.uses_phrasebook && !server.skips_phrasebook, tools)
+        })
+    }
 }

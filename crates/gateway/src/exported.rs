@@ -65,7 +65,7 @@ impl Gateway {
                 "server": server.name,
                 "protocolVersion": listing.protocol,
                 "instructions": listing.instructions,
-                "tools": Value::from_iter(tools.map(|tool| tool.definition())),
+                "tools": Value::from_iter(tools.map(|tool| tool.original())),
             });
             Some((server.name.clone(), file))
         });
@@ -101,12 +101,13 @@ impl Gateway {
                 description: same.and_then(|server| server.description.clone()),
                 filter: same.map(|server| server.filter.clone()).unwrap_or_default(),
                 listing: Some(Arc::new(vet(Inventory { protocol, instructions, tools }))),
+                skips_phrasebook: same.is_some_and(|server| server.skips_phrasebook),
                 health: Health::Up,
                 link: None,
                 name,
             }
         });
-        self.published.replace(Snapshot::new(servers.collect()));
+        self.published.replace(Snapshot::new(servers.collect(), configured.settings.clone()));
         Ok(())
     }
 }

@@ -5,14 +5,16 @@ use std::{
 
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use toolsift_config::{CatalogSettings, Config, Launch, Paths, SearchSettings, ServerConfig};
+use toolsift_config::{CatalogSettings, Config, Launch, Paths, ServerConfig};
 use toolsift_downstream::{Era, Observer, Server};
 use toolsift_search::Synonyms;
 use toolsift_store::{Failure, Store, StoreError};
 
 use crate::{
+    embeddings::Embeddings,
     naming::server_names,
-    snapshot::{Health, Link, Published, ServerEntry, Snapshot},
+    recorder::Recorder,
+    snapshot::{Health, Link, Published, ServerEntry, Settings, Snapshot},
     vet::vet,
 };
 
@@ -20,8 +22,8 @@ pub struct Gateway {
     pub(crate) published: Published,
     pub(crate) store: Arc<Store>,
     pub(crate) index_dir: PathBuf,
-    pub(crate) synonyms: Synonyms,
-    pub(crate) search_settings: SearchSettings,
+    pub(crate) embeddings: Embeddings,
+    pub(crate) recorder: Arc<Recorder>,
     pub(crate) catalog_settings: CatalogSettings,
     /// Turns to be listed. Remote servers have their own, since they cost no memory here.
     pub(crate) local_turns: Semaphore,
@@ -39,8 +41,8 @@ impl Gateway {
             published: Published::default(),
             store: Arc::new(Store::open(&paths.cache_dir)?),
             index_dir: paths.cache_dir.join("index"),
-            synonyms: Synonyms::new(&config.synonyms),
-            search_settings: config.search,
+            embeddings: Embeddings::new(&config.search, paths),
+            recorder: Recorder::new(paths.state_dir.clone(), config.log.max_bytes),
             local_turns: Semaphore::new(config.catalog.concurrency),
             remote_turns: Semaphore::new(config.catalog.concurrency),
             catalog_settings: config.catalog,
@@ -51,7 +53,11 @@ impl Gateway {
         let keys: Vec<&str> = config.servers.iter().map(|server| server.key.as_str()).collect();
         let servers = server_names(&keys).into_iter().zip(config.servers);
         let servers = servers.map(|(name, server)| gateway.entry(name, server));
-        gateway.published.replace(Snapshot::new(servers.collect()));
+        let Config { search, tools, mut pins, .. } = config;
+        let mut seen = std::collections::HashSet::new();
+        pins.retain(|pin| seen.insert(pin.clone()));
+        let settings = Settings { search, synonyms: Synonyms::new(&config.synonyms), tools, pins };
+        gateway.published.replace(Snapshot::new(servers.collect(), settings.into()));
         Ok(Arc::new(gateway))
     }
 
@@ -78,11 +84,13 @@ impl Gateway {
                     &self.tasks,
                     self.closing.clone(),
                 );
-                (listing, health, Some(Arc::new(Link { server, fingerprint, is_remote })))
+                let link =
+                    Link { server, fingerprint, is_remote, redactor: config.redactor.clone() };
+                (listing, health, Some(Arc::new(link)))
             }
         };
-        let ServerConfig { description, tools: filter, .. } = config;
-        ServerEntry { name, description, filter, listing, health, link }
+        let ServerConfig { description, tools: filter, skips_phrasebook, .. } = config;
+        ServerEntry { name, description, filter, skips_phrasebook, listing, health, link }
     }
 
     /// Stores and publishes what a supervisor learns. A failure leaves the last listing in

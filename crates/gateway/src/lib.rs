@@ -7,21 +7,29 @@
 
 mod call;
 mod catalog;
+mod embeddings;
 mod exported;
 mod gateway;
 mod naming;
+mod pins;
+mod recorder;
 mod search;
 mod service;
 mod snapshot;
 mod status;
 mod tools;
+mod tuning;
 mod upkeep;
 mod vet;
 
 pub use call::{CallFailure, CallRequest, ToolResult};
+pub use embeddings::NoEmbeddings;
 pub use exported::ExportError;
 pub use gateway::Gateway;
-pub use search::{Format, SearchError, SearchReply, SearchRequest};
+pub use search::{
+    Answered, Candidate, Explanation, Format, SearchError, SearchReply, SearchRequest,
+};
 pub use service::{ServeError, serve_stdio};
 pub use status::{ServerStatus, State};
+pub use tuning::{Proposal, TuneError};
 pub use upkeep::Scope;

@@ -9,7 +9,6 @@ const SEPARATOR: &str = "__";
 /// The name of each server. Where several keys come out alike, one that needed no change
 /// keeps its name, and the others get a suffix.
 pub(crate) fn server_names(keys: &[&str]) -> Vec<String> {
-    let is_safe = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     let names: Vec<String> = keys.iter().map(|key| key.replace(|c| !is_safe(c), "-")).collect();
     let mut uses = HashMap::<&str, usize>::new();
     names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
@@ -34,6 +33,20 @@ pub(crate) fn tool_name(server: &str, tool: &str, longer: &[&str]) -> String {
         return with_suffix(&name, &format!("{server}/{tool}"));
     }
     name
+}
+
+/// The name under which a tool is listed directly. Clients take 64 safe characters.
+pub(crate) fn direct_name(full_name: &str) -> String {
+    const LONGEST: usize = 64;
+    if full_name.len() <= LONGEST && full_name.chars().all(is_safe) {
+        return full_name.to_owned();
+    }
+    let safe = full_name.replace(|c| !is_safe(c), "-");
+    with_suffix(&safe[..safe.len().min(LONGEST - 7)], full_name)
+}
+
+fn is_safe(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
 }
 
 fn with_suffix(name: &str, identity: &str) -> String {

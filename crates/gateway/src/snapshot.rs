@@ -1,10 +1,14 @@
 //! All that the gateway knows of its servers at one moment.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use tokio::sync::watch;
-use toolsift_config::{ToolFilter, Unavailable};
+use toolsift_config::{Redactor, SearchSettings, ToolFilter, ToolSettings, Unavailable};
 use toolsift_downstream::Server;
+use toolsift_search::Synonyms;
 use toolsift_shape::text::one_line;
 use toolsift_store::{Failure, Listing};
 
@@ -16,6 +20,7 @@ pub(crate) struct ServerEntry {
     pub name: String,
     pub description: Option<String>,
     pub filter: ToolFilter,
+    pub skips_phrasebook: bool,
     pub listing: Option<Arc<Listing>>,
     pub health: Health,
     /// Absent for a server that is off, or that is only an exported file.
@@ -27,6 +32,7 @@ pub(crate) struct Link {
     /// The key of its listing in the store.
     pub fingerprint: String,
     pub is_remote: bool,
+    pub redactor: Redactor,
 }
 
 #[derive(Debug, Clone)]
@@ -63,20 +69,38 @@ impl ServerEntry {
     }
 }
 
+/// What the config says of searches and tools.
+#[derive(Default)]
+pub(crate) struct Settings {
+    pub search: SearchSettings,
+    pub synonyms: Synonyms,
+    pub tools: BTreeMap<String, ToolSettings>,
+    pub pins: Vec<String>,
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Snapshot {
+    pub settings: Arc<Settings>,
     pub servers: Vec<Arc<ServerEntry>>,
     /// Built on first use, and shared with later snapshots while no tool changes.
     catalog: Arc<OnceLock<Catalog>>,
 }
 
 impl Snapshot {
-    pub fn new(servers: Vec<ServerEntry>) -> Self {
-        Self { servers: servers.into_iter().map(Arc::new).collect(), catalog: Arc::default() }
+    pub fn new(servers: Vec<ServerEntry>, settings: Arc<Settings>) -> Self {
+        Self {
+            settings,
+            servers: servers.into_iter().map(Arc::new).collect(),
+            catalog: Arc::default(),
+        }
     }
 
     pub fn catalog(&self) -> &Catalog {
-        self.catalog.get_or_init(|| Catalog::new(&self.servers))
+        self.catalog.get_or_init(|| Catalog::new(&self.servers, &self.settings))
+    }
+
+    pub fn has_catalog_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.catalog, &other.catalog)
     }
 
     pub fn server(&self, name: &str) -> Option<&Arc<ServerEntry>> {

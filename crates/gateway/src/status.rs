@@ -1,9 +1,14 @@
-use std::time::SystemTime;
+use std::{sync::Arc, time::SystemTime};
 
 use serde::Serialize;
+use toolsift_search::near_names;
 use toolsift_shape::text::one_line;
 
-use crate::{Gateway, snapshot::Health};
+use crate::{
+    Gateway,
+    naming::is_under,
+    snapshot::{Health, ServerEntry},
+};
 
 #[derive(Debug, Clone)]
 pub struct ServerStatus {
@@ -32,6 +37,32 @@ pub enum State {
 }
 
 impl Gateway {
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.published.current().catalog().find(name).is_some()
+    }
+
+    /// Settings that name a tool which does not exist, as far as can be told.
+    pub fn config_problems(&self) -> Vec<String> {
+        let snapshot = self.published.current();
+        let (settings, tools) = (&snapshot.settings, &snapshot.catalog().tools);
+        let named = settings.pins.iter().map(|name| ("pin", name));
+        let named = named.chain(settings.tools.keys().map(|name| ("[tools]", name)));
+        let is_unknown = |name: &str| {
+            let may_be_its = |server: &Arc<ServerEntry>| {
+                server.listing.is_none() && is_under(name, &server.name)
+            };
+            !self.has_tool(name) && !snapshot.servers.iter().any(may_be_its)
+        };
+        let problems = named.filter(|(_, name)| is_unknown(name)).map(|(setting, name)| {
+            let names = tools.iter().map(|tool| (&*tool.name, tool.tool().name.as_str()));
+            let near = near_names(name, names, 1)
+                .pop()
+                .map(|near| format!(". Did you mean {}?", tools[near].name));
+            format!("{setting} names {name}, which is no tool{}", near.unwrap_or_default())
+        });
+        problems.collect()
+    }
+
     pub fn status(&self) -> Vec<ServerStatus> {
         let snapshot = self.published.current();
         let statuses = snapshot.servers.iter().enumerate().map(|(position, server)| {

@@ -61,10 +61,10 @@ impl Gateway {
             },
             "annotations": { "destructiveHint": true },
         });
-        let mut tools = vec![search, call];
+        let mut tools = [vec![search, call], self.published.current().pinned()].concat();
         for tool in &mut tools {
             // Without it, a client that defers schemas would have to search for our search.
-            tool["_meta"] = json!({ "anthropic/alwaysLoad": true });
+            tool["_meta"]["anthropic/alwaysLoad"] = true.into();
         }
         tools
     }

@@ -141,7 +141,10 @@ impl Home {
             .args(arguments)
             .current_dir(self.folder.path())
             .env("TOOLSIFT_HOME", self.folder.path());
-        command.env_remove("TOOLSIFT_LOG").envs(self.variables.iter().cloned());
+        command
+            .env_remove("TOOLSIFT_LOG")
+            .env("HF_HUB_OFFLINE", "1")
+            .envs(self.variables.iter().cloned());
         command
     }
 

@@ -18,6 +18,8 @@ pub use stdio::Stdio;
 /// The method under which a client's `tools/call` reaches the handler. Only a custom request
 /// may be answered with a [`RawResult`], and rmcp refuses one that has the standard name.
 pub const RAW_CALL: &str = "toolsift/call";
+/// Likewise for `tools/list`.
+pub const RAW_LIST: &str = "toolsift/list";
 
 /// The largest message accepted from a client or a server.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;

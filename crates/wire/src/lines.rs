@@ -204,12 +204,14 @@ impl Side for RoleServer {
 
 fn decode_request(text: &str) -> serde_json::Result<ClientJsonRpcMessage> {
     match serde_json::from_str(text)? {
-        Envelope { id: Some(id), method: Some(method), params: Some(params), .. }
-            if method == "tools/call" =>
+        Envelope { id: Some(id), method: Some(method), params, .. }
+            if matches!(&*method, "tools/call" | "tools/list") =>
         {
-            let mut params: JsonObject = serde_json::from_str(params.get())?;
+            let method = if method == "tools/call" { crate::RAW_CALL } else { crate::RAW_LIST };
+            let mut params: JsonObject =
+                serde_json::from_str(params.map_or("{}", |params| params.get()))?;
             let meta = params.shift_remove("_meta");
-            let mut request = CustomRequest::new(crate::RAW_CALL, Some(params.into()));
+            let mut request = CustomRequest::new(method, Some(params.into()));
             if let Some(Value::Object(meta)) = meta {
                 request.extensions.insert(RequestMetaObject::from(meta));
             }

@@ -3,11 +3,11 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use toolsift_config::Config;
-use toolsift_gateway::{CallRequest, Scope, SearchRequest};
+use toolsift_gateway::{CallRequest, Scope};
 use toolsift_shape::text::count;
 
 use super::call::as_text;
-use crate::{context::Context, output};
+use crate::{context::Context, model, output};
 
 const CONFIG: &str = include_str!("../../../../config/demo.toml");
 
@@ -36,12 +36,14 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
         );
     }
 
+    let embedded = model::download_and_embed(&gateway, context).await;
+    output::say(&format!("Search is by {}", model::describe(&gateway, &embedded)));
+
     let encoding = tiktoken_rs::o200k_base()?;
     let tokens = |text: &str| encoding.encode_ordinary(text).len();
     let mut replies = 0;
     for (query, tool, arguments) in STEPS {
-        let request = SearchRequest { queries: vec![query.to_owned()], ..Default::default() };
-        let reply = gateway.search(request).await?.text;
+        let reply = gateway.answer_now(query, false)?.text;
         replies += tokens(&reply);
         output::print(&format!(
             "\n> search_tools {query:?}\n{reply}\n\n> call_tool {tool} {arguments}"

@@ -5,7 +5,7 @@ use toolsift_gateway::{Scope, State};
 use toolsift_shape::text::count;
 
 use super::{exit_code, status};
-use crate::{context::Context, output};
+use crate::{context::Context, model, output};
 
 #[derive(clap::Args)]
 pub struct Index {
@@ -22,12 +22,12 @@ impl Index {
         let gateway = context.gateway()?;
         output::list_with_progress(&gateway, Scope::All).await;
         gateway.prepare_search()?;
-        let servers = gateway.status();
-        status::print(&servers, context, self.json)?;
+        let embedded = model::download_and_embed(&gateway, context).await;
+        status::print(&gateway, &embedded, context, self.json)?;
         if let Some(folder) = self.export {
             let files = count(gateway.export(&folder)?, "file");
             output::say(&format!("Wrote {files} to {}", folder.display()));
         }
-        Ok(exit_code(servers.iter().all(|server| server.state != State::Failed)))
+        Ok(exit_code(gateway.status().iter().all(|server| server.state != State::Failed)))
     }
 }

@@ -1,9 +1,12 @@
 mod call;
 mod demo;
+mod eval;
+mod explain;
 mod index;
 mod search;
 mod serve;
 mod status;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -13,7 +16,7 @@ use crate::context::Context;
 pub enum Command {
     /// Run the gateway for an MCP client, on stdin and stdout
     Serve,
-    /// List every server's tools into the cache
+    /// List every server's tools into the cache, and embed them
     Index(index::Index),
     /// Find tools, and print what a model would see
     Search(search::Search),
@@ -21,6 +24,10 @@ pub enum Command {
     Call(call::Call),
     /// Show what is known of each server, without starting any
     Status(status::Status),
+    /// Score search against a file of labelled queries
+    Eval(eval::Eval),
+    /// Propose synonyms and phrases from searches that missed
+    Tune(tune::Tune),
     /// Search and call three reference servers, and count the tokens saved (needs npx)
     Demo,
 }
@@ -33,6 +40,8 @@ impl Command {
             Self::Search(search) => search.run(context).await,
             Self::Call(call) => call.run(context).await,
             Self::Status(status) => status.run(context),
+            Self::Eval(eval) => eval.run(context).await,
+            Self::Tune(tune) => tune.run(context).await,
             Self::Demo => demo::run(context).await,
         }
     }

@@ -21,6 +21,7 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
         );
     }
     gateway.keep_listed();
+    gateway.keep_embedded();
     serve_stdio(gateway).await?;
     Ok(ExitCode::SUCCESS)
 }

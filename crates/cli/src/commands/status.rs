@@ -2,10 +2,10 @@ use std::{process::ExitCode, time::SystemTime};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use toolsift_gateway::{ServerStatus, State};
+use toolsift_gateway::{Gateway, NoEmbeddings, ServerStatus, State};
 use toolsift_shape::text::count;
 
-use crate::{context::Context, output};
+use crate::{context::Context, model, output};
 
 #[derive(clap::Args)]
 pub struct Status {
@@ -16,17 +16,26 @@ pub struct Status {
 
 impl Status {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        print(&context.gateway()?.status(), context, self.json)?;
+        let gateway = context.gateway()?;
+        print(&gateway, &gateway.load_embeddings(), context, self.json)?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-pub fn print(servers: &[ServerStatus], context: &Context, as_json: bool) -> Result<()> {
+pub fn print(
+    gateway: &Gateway,
+    embedded: &Result<(), NoEmbeddings>,
+    context: &Context,
+    as_json: bool,
+) -> Result<()> {
+    let (servers, problems, search) =
+        (gateway.status(), gateway.config_problems(), model::describe(gateway, embedded));
     let config = context.paths.config_file.display().to_string();
     let tools = servers.iter().map(|server| server.tools).sum();
     if as_json {
         let servers = Value::from_iter(servers.iter().map(json));
-        let report = json!({ "config": config, "tools": tools, "servers": servers });
+        let search = json!({ "mode": model::mode(embedded), "detail": search });
+        let report = json!({ "config": config, "tools": tools, "search": search, "problems": problems, "servers": servers });
         return output::print_json(&format!("{report:#}"));
     }
 
@@ -43,6 +52,8 @@ pub fn print(servers: &[ServerStatus], context: &Context, as_json: bool) -> Resu
         count(tools, "tool"),
         count(servers.len(), "server")
     ));
+    lines.push(format!("Search is by {search}"));
+    lines.extend(problems);
     if servers.iter().any(|server| server.state == State::Unlisted) {
         lines.push("Run `toolsift index` to list the rest.".to_owned());
     }

@@ -36,3 +36,16 @@ pub enum CallFailure {
     )]
     Unfinished { server: String, kind: String },
 }
+
+impl CallFailure {
+    /// A word for the call log.
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self::UnknownTool { .. } => "unknown_tool",
+            Self::Malformed(_) | Self::BadArguments { .. } => "bad_arguments",
+            Self::Down { .. } => "server_down",
+            Self::Refused { .. } | Self::Failed { .. } | Self::Unfinished { .. } => "server_error",
+            Self::OutcomeUnknown { .. } => "outcome_unknown",
+        }
+    }
+}

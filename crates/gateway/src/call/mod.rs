@@ -1,4 +1,4 @@
-//! The one call path: resolve, check the arguments, send, shape.
+//! The one call path: resolve, check the arguments, send, shape, record.
 
 mod check;
 mod failure;
@@ -6,7 +6,7 @@ mod relax;
 mod request;
 mod result;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use toolsift_downstream::{Call, CallError};
 use toolsift_search::near_names;
@@ -14,6 +14,7 @@ use toolsift_shape::{
     Signature,
     text::{clip, one_line},
 };
+use toolsift_store::Happening;
 
 use crate::{
     Gateway,
@@ -29,15 +30,29 @@ pub use result::ToolResult;
 const NEAR_NAMES: usize = 3;
 const NEAR_NAME_TOKENS: usize = 100;
 const LONGEST_REASON: usize = 4000;
+const LONGEST_LOGGED_NAME: usize = 400;
 const INVALID_PARAMS: i32 = -32602;
 
 impl Gateway {
     pub async fn call(&self, request: CallRequest) -> Result<ToolResult, CallFailure> {
+        let started = Instant::now();
+        let result = self.send(&request).await;
+        let outcome = match &result {
+            Ok(result) if result.is_error() => "tool_error",
+            Ok(_) => "ok",
+            Err(failure) => failure.kind(),
+        };
+        let tool = clip(&request.name, LONGEST_LOGGED_NAME);
+        self.record(started, Happening::Call { tool, outcome: outcome.to_owned() });
+        result
+    }
+
+    async fn send(&self, request: &CallRequest) -> Result<ToolResult, CallFailure> {
         let mut snapshot = self.published.current();
-        if let Err(refusal) = self.admit(&snapshot, &request) {
+        if let Err(refusal) = self.admit(&snapshot, request) {
             snapshot = self.second_look(&snapshot, &request.name, refusal).await?;
         }
-        let (tool, server) = self.admit(&snapshot, &request)?;
+        let (tool, server) = self.admit(&snapshot, request)?;
         let Some(link) = &server.link else { return Err(unavailable(server)) };
         let call = Call {
             tool: &tool.tool().name,
@@ -121,7 +136,7 @@ impl Gateway {
     }
 
     fn signature(&self, tool: &Entry) -> String {
-        let tokens = self.search_settings.reply_tokens * 3 / 4;
+        let tokens = self.published.current().settings.search.reply_tokens * 3 / 4;
         Signature::new(&tool.name, &tool.definition()).within(tokens).text
     }
 }

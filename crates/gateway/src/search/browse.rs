@@ -5,9 +5,10 @@ use toolsift_shape::{
     text::{clip, count, one_line},
 };
 
-use super::page::{Page, cost, fitted};
+use super::page::{Page, cost};
 use crate::snapshot::Snapshot;
 
+const LONGEST_INSTRUCTIONS: usize = 24_000;
 /// Kept back for the line that says what did not fit.
 const CLOSING_LINE: usize = 30;
 /// With less than this for each tool, names alone say more.
@@ -41,8 +42,11 @@ pub(super) fn server(page: &mut Page, snapshot: &Snapshot, position: usize) {
     let tools = snapshot.catalog().of_server(position);
     page.line(format!("Server {} has {}.", server.name, count(tools.len(), "tool")));
     if let Some(instructions) = &listing.instructions {
-        let instructions = format!("Its instructions: {}", one_line(instructions));
-        page.line(fitted(&instructions, page.left() / 2));
+        // This is the one place where the model can read them all.
+        page.unpaid_line(format!(
+            "Its instructions: {}",
+            clip(&one_line(instructions), LONGEST_INSTRUCTIONS)
+        ));
     }
     for (shown, tool) in tools.iter().enumerate() {
         let room = page.left().saturating_sub(CLOSING_LINE);

@@ -8,7 +8,7 @@ use toolsift_shape::{
 };
 
 use super::{
-    Format, SearchRequest,
+    Answered, Format, SearchRequest,
     page::{Page, cost, fitted},
 };
 use crate::{catalog::Entry, snapshot::Snapshot};
@@ -19,8 +19,6 @@ const SHORTEST_LINE: usize = 25;
 /// Kept back for the lines that follow a query's hits.
 const CLOSING_LINES: usize = 45;
 const INSTRUCTION_TOKENS: usize = 50;
-/// How many of the nearest tools follow `No good match`.
-const NEAREST: usize = 3;
 
 pub(super) struct Step<'a> {
     pub query: &'a str,
@@ -70,11 +68,14 @@ pub(super) fn write(
         });
         let kept = kept_for_others + CLOSING_LINES + instructions.as_deref().map_or(0, cost);
         let (count, trimmed) = write_tools(page, &shown, request.format, kept);
+        let (hits, is_good_match) =
+            (page.hits[page.hits.len() - count..].to_vec(), step.ranking.is_good_match());
+        page.queries.push(Answered { query: step.query.to_owned(), hits, is_good_match });
         if let Some(name) = trimmed {
             page.line(format!("Trimmed. For all of it, search for {name} with format \"json\"."));
         }
         page.line(instructions.unwrap_or_default());
-        let more = step.ranking.relevant().saturating_sub(count);
+        let more = step.ranking.matching.saturating_sub(count);
         if more > 0 && step.ranking.is_good_match() && !is_full_name(snapshot, step) {
             page.line(format!("{more} more match: raise `limit`, or name a `server`."));
         }
@@ -94,7 +95,7 @@ fn choose<'a>(
     let Step { ranking, query } = step;
     let tools = &snapshot.catalog().tools;
     let is_good = ranking.is_good_match();
-    let count = request.limit.unwrap_or(if is_good { ranking.worth_showing() } else { NEAREST });
+    let count = request.limit.unwrap_or(ranking.worth_showing());
     let is_wanted =
         |hit: &&Hit| !is_full_name(snapshot, step) || *tools[hit.tool].name == *query.trim();
     let hits = ranking.hits.iter().filter(is_wanted).take(count);
@@ -150,8 +151,19 @@ fn write_tools<'a>(
     (page.hits.len() - before, trimmed)
 }
 
+/// The opening of a server's instructions. Headings say nothing without what they head.
 fn instructions(snapshot: &Snapshot, server: usize, tokens: usize) -> Option<String> {
     let server = &snapshot.servers[server];
-    let text = one_line(server.listing.as_ref()?.instructions.as_deref()?);
-    (!text.is_empty()).then(|| fitted(&format!("Server {} says: {text}", server.name), tokens))
+    let text = server.listing.as_ref()?.instructions.as_deref()?;
+    let lines = text[..text.floor_char_boundary(4000)]
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
+    let text = one_line(&lines.collect::<Vec<_>>().join(" "));
+    let whole = format!("Server {} says: {text}", server.name);
+    let rest = " (rest: empty query with this `server`)";
+    match fitted(&whole, tokens) {
+        _ if text.is_empty() => None,
+        opening if opening == whole => Some(whole),
+        _ => Some(fitted(&whole, tokens.saturating_sub(cost(rest))) + rest),
+    }
 }

@@ -1,6 +1,7 @@
 //! `search_tools`: wait for servers that are starting, rank, and write the reply.
 
 mod browse;
+mod explanation;
 mod hits;
 mod notices;
 mod page;
@@ -10,14 +11,16 @@ use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 use tokio::time::{Instant, timeout, timeout_at};
-use toolsift_search::{Index, Query};
+use toolsift_search::{Index, Meaning, Query};
 use toolsift_shape::text::{clip, one_line};
+use toolsift_store::Happening;
 
 use crate::{
     Gateway,
     naming::server_names,
     snapshot::{Health, ServerEntry, Snapshot},
 };
+pub use explanation::{Candidate, Explanation};
 use hits::Step;
 use page::Page;
 pub use request::{Format, SearchRequest};
@@ -41,12 +44,25 @@ pub enum SearchError {
     Index(String),
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct SearchReply {
     /// What the model reads.
     pub text: String,
     /// The names of the tools in it, in order.
     pub hits: Vec<String>,
+    /// For each query, where the request asks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub explanations: Vec<Explanation>,
+    #[serde(skip)]
+    pub queries: Vec<Answered>,
+}
+
+/// What one query got.
+#[derive(Debug)]
+pub struct Answered {
+    pub query: String,
+    pub hits: Vec<String>,
+    pub is_good_match: bool,
 }
 
 impl Gateway {
@@ -54,13 +70,39 @@ impl Gateway {
         self: &Arc<Self>,
         request: SearchRequest,
     ) -> Result<SearchReply, SearchError> {
+        let started = std::time::Instant::now();
         let request = request.checked()?;
         let server = request.server.as_deref().map(|name| self.find_server(name)).transpose()?;
+        let is_first = self.first_search.get().is_none();
         self.wait_for_listings(&request, server).await;
         let gateway = self.clone();
         // Building an index must not hold up calls.
-        let reply = tokio::task::spawn_blocking(move || gateway.reply(&request, server));
-        reply.await.map_err(|error| SearchError::Index(error.to_string()))?
+        let reply = tokio::task::spawn_blocking(move || {
+            // The first answer of a run is never held up for the model.
+            if !is_first {
+                gateway.embeddings.wait_for_loading();
+            }
+            gateway.reply(&request, server)
+        });
+        let reply = reply.await.map_err(|error| SearchError::Index(error.to_string()))??;
+
+        let snapshot = self.published.current();
+        for Answered { query, hits, is_good_match } in &reply.queries {
+            let links = snapshot.servers.iter().filter_map(|server| server.link.as_ref());
+            let query = links.fold(query.clone(), |query, link| link.redactor.redact(&query));
+            self.record(
+                started,
+                Happening::Search { query, hits: hits.clone(), is_good_match: *is_good_match },
+            );
+        }
+        Ok(reply)
+    }
+
+    /// The reply that `query` gets as things stand. It blocks, and is not logged.
+    pub fn answer_now(&self, query: &str, explain: bool) -> Result<SearchReply, SearchError> {
+        let request =
+            SearchRequest { queries: vec![query.to_owned()], explain, ..Default::default() };
+        self.reply(&request.checked()?, None)
     }
 
     /// Builds the index now, so that later searches and gateways only map it.
@@ -68,7 +110,7 @@ impl Gateway {
         self.index(&self.published.current()).map(drop)
     }
 
-    fn index<'a>(&self, snapshot: &'a Snapshot) -> Result<&'a Index, SearchError> {
+    pub(crate) fn index<'a>(&self, snapshot: &'a Snapshot) -> Result<&'a Index, SearchError> {
         let index = snapshot.catalog().index(&self.index_dir);
         index.map_err(|error| SearchError::Index(error.to_string()))
     }
@@ -83,13 +125,14 @@ impl Gateway {
         find(&|known| known == name)
             .or_else(|| find(&|known| known.eq_ignore_ascii_case(&as_key)))
             .ok_or_else(|| {
-                let known = self.server_list(self.search_settings.reply_tokens);
+                let known = self.server_list(snapshot.settings.search.reply_tokens);
                 SearchError::UnknownServer { name: clip(&one_line(name), 80), known }
             })
     }
 
     async fn wait_for_listings(&self, request: &SearchRequest, only: Option<usize>) {
         let snapshot = self.published.current();
+        let start = *self.first_search.get_or_init(Instant::now);
         if let Some(server) = only.map(|position| &snapshot.servers[position]) {
             // Asked for by name, it goes ahead of the queue, and gets another try if it failed.
             if let (None, Some(link)) = (&server.listing, &server.link) {
@@ -103,7 +146,6 @@ impl Gateway {
             !snapshot.servers.iter().any(|server| server.is_starting() && is_awaited(server))
                 || (!request.queries.is_empty() && request.queries.iter().all(is_name))
         };
-        let start = *self.first_search.get_or_init(Instant::now);
         let all = self.published.wait_for(|snapshot| has_enough(snapshot, |_| true));
         let _ = timeout_at(start + WAIT_AFTER_FAILURE, all).await;
         let has_not_failed = |server: &ServerEntry| matches!(server.health, Health::Unasked(None));
@@ -123,11 +165,14 @@ impl Gateway {
             let index = self.index(&snapshot)?;
             let is_eligible =
                 |tool: usize| only.is_none_or(|only| catalog.tools[tool].server == only);
-            let ranking = index.rank(&Query::new(query, &self.synonyms), is_eligible);
+            let read = Query::new(query, &snapshot.settings.synonyms);
+            let vectors = self.embeddings.meaning(&snapshot, &read);
+            let meaning = vectors.as_ref().map(|(tools, query)| Meaning { tools, query });
+            let ranking = index.rank(&read, meaning, is_eligible);
             steps.push(Step { query, ranking });
         }
 
-        let mut page = Page::new(self.search_settings.reply_tokens);
+        let mut page = Page::new(snapshot.settings.search.reply_tokens);
         notices::write(&mut page, &snapshot, &steps, only);
         match only {
             _ if !steps.is_empty() => {
@@ -137,6 +182,10 @@ impl Gateway {
             Some(server) => browse::server(&mut page, &snapshot, server),
             None => browse::servers(&mut page, &snapshot),
         }
-        Ok(page.finish())
+        let explained = steps.iter().filter(|_| request.explain);
+        Ok(SearchReply {
+            explanations: explained.map(|step| Explanation::new(&snapshot, step)).collect(),
+            ..page.finish()
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use toolsift_shape::{Rendered, estimate_tokens, text::clip};
 
-use super::SearchReply;
+use super::{Answered, SearchReply};
 
 pub(super) struct Page {
     pub budget: usize,
@@ -11,6 +11,7 @@ pub(super) struct Page {
     /// Paid for first, and shown last.
     footer: Vec<String>,
     pub hits: Vec<String>,
+    pub queries: Vec<Answered>,
 }
 
 /// The tokens that a line takes, with its line break.
@@ -27,7 +28,14 @@ pub(super) fn fitted(text: &str, tokens: usize) -> String {
 
 impl Page {
     pub fn new(budget: usize) -> Self {
-        Self { budget, spent: 0, lines: Vec::new(), footer: Vec::new(), hits: Vec::new() }
+        Self {
+            budget,
+            spent: 0,
+            lines: Vec::new(),
+            footer: Vec::new(),
+            hits: Vec::new(),
+            queries: Vec::new(),
+        }
     }
 
     pub fn left(&self) -> usize {
@@ -39,6 +47,11 @@ impl Page {
         if self.pay(&line) {
             self.lines.push(line);
         }
+    }
+
+    /// Adds a line on top of the budget.
+    pub fn unpaid_line(&mut self, line: String) {
+        self.lines.push(line);
     }
 
     pub fn footnote(&mut self, line: String) {
@@ -63,6 +76,11 @@ impl Page {
 
     pub fn finish(mut self) -> SearchReply {
         self.lines.append(&mut self.footer);
-        SearchReply { text: self.lines.join("\n"), hits: self.hits }
+        SearchReply {
+            text: self.lines.join("\n"),
+            hits: self.hits,
+            queries: self.queries,
+            explanations: Vec::new(),
+        }
     }
 }

@@ -23,6 +23,7 @@ pub struct SearchRequest {
     /// How many hits each query gets. By default, as many as are in doubt.
     pub limit: Option<usize>,
     pub format: Format,
+    pub explain: bool,
 }
 
 impl SearchRequest {
@@ -51,6 +52,7 @@ impl SearchRequest {
             server: server.transpose()?,
             limit: limit.transpose()?,
             format: format.transpose()?.unwrap_or_default(),
+            explain: false,
         })
     }
 
