@@ -15,6 +15,9 @@ pub struct Options {
     /// A toolsift TOML file, or a client's mcpServers JSON
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Use only the servers and tools of this profile
+    #[arg(long, global = true, value_name = "NAME")]
+    profile: Option<String>,
     /// Log to stderr: -v for servers starting and stopping, -vv for their own stderr too
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
@@ -24,6 +27,7 @@ pub struct Context {
     pub environment: Environment,
     pub paths: Paths,
     pub has_own_config: bool,
+    profile: Option<String>,
     gateway: OnceCell<Arc<Gateway>>,
 }
 
@@ -33,11 +37,18 @@ impl Context {
         let mut paths = Paths::discover(&environment)?;
         let has_own_config = options.config.is_some();
         paths.config_file = options.config.unwrap_or(paths.config_file);
-        Ok(Self { environment, paths, has_own_config, gateway: OnceCell::new() })
+        Ok(Self {
+            environment,
+            paths,
+            has_own_config,
+            profile: options.profile,
+            gateway: OnceCell::new(),
+        })
     }
 
     pub fn config(&self) -> Result<Config, ConfigError> {
-        Config::load(&self.paths.config_file, &self.environment)
+        let config = Config::load(&self.paths.config_file, &self.environment)?;
+        self.profile.iter().try_fold(config, |config, name| config.with_profile(name))
     }
 
     pub fn gateway(&self) -> Result<Arc<Gateway>> {

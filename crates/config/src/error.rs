@@ -14,6 +14,11 @@ pub enum ConfigError {
     TooLarge(PathBuf),
     #[error("cannot find your home folder\n  help: set TOOLSIFT_HOME")]
     NoHome,
+    #[error(
+        "the config has no profile `{name}`\n  help: {}",
+        if known.is_empty() { format!("add a [profiles.{name}] table") } else { format!("it has {}", known.join(", ")) }
+    )]
+    NoProfile { name: String, known: Vec<String> },
     #[error(transparent)]
     Mistake(#[from] Mistake),
 }

@@ -14,13 +14,13 @@ const PROJECT_RUNNERS: &[&str] =
     &["bun", "cargo", "dotnet", "go", "just", "make", "npm", "pnpm", "poetry", "uv", "yarn"];
 
 /// How to reach a server, with every variable filled in.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Launch {
     Stdio(Program),
     Http(Remote),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Program {
     pub command: String,
     pub args: Vec<Secret>,
@@ -35,10 +35,31 @@ pub struct Program {
     pub(crate) cwd_is_set: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Remote {
     pub url: Secret,
     pub headers: BTreeMap<String, Secret>,
+    pub transport: Transport,
+    pub oauth: OAuth,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Transport {
+    /// Streamable HTTP, and HTTP+SSE if the server does not speak that.
+    #[default]
+    Auto,
+    Http,
+    Sse,
+}
+
+/// How to sign in, where the server asks for it. Without a client id, toolsift registers itself.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct OAuth {
+    pub client_id: Option<String>,
+    pub client_secret: Option<Secret>,
+    pub scopes: Vec<String>,
+    /// For a client whose redirect address was registered with a fixed port.
+    pub callback_port: Option<u16>,
 }
 
 impl Launch {

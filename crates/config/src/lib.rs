@@ -11,6 +11,7 @@ mod error;
 mod launch;
 mod native;
 mod paths;
+mod policy;
 mod secret;
 mod server;
 mod settings;
@@ -22,8 +23,9 @@ use std::{collections::BTreeMap, path::Path};
 
 pub use edit::{EditError, Editor};
 pub use error::{ConfigError, Mistake};
-pub use launch::{LINEAGE_VARIABLE, Launch, Program, Remote};
+pub use launch::{LINEAGE_VARIABLE, Launch, OAuth, Program, Remote, Transport};
 pub use paths::Paths;
+pub use policy::{Patterns, Policy, Profile};
 pub use secret::{Redactor, Secret};
 pub use server::{ServerConfig, Timeouts, ToolFilter, Unavailable};
 pub use settings::{
@@ -46,6 +48,8 @@ pub struct Config {
     /// The tools that are listed directly.
     pub pins: Vec<String>,
     pub log: LogSettings,
+    pub policy: Policy,
+    pub profiles: Vec<Profile>,
     /// This process runs under a gateway with the same config.
     pub is_nested: bool,
 }

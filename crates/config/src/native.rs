@@ -1,7 +1,8 @@
 //! Our own TOML. Every mistake stops the load.
 
 use crate::{
-    Config, Environment, Mistake, Timeouts, ToolFilter, Unavailable,
+    Config, Environment, Mistake, OAuth, Policy, Profile, Secret, Timeouts, ToolFilter, Transport,
+    Unavailable,
     server::{Draft, base_folder, read_env_file},
     settings,
     source::Source,
@@ -17,6 +18,8 @@ const SECTIONS: &[&str] = &[
     "pin",
     "catalog",
     "log",
+    "policy",
+    "profiles",
     "env_file",
     "timeout",
     "startup_timeout",
@@ -32,7 +35,7 @@ const ANY_SERVER: &[&str] = &[
     "phrasebook",
 ];
 const PROGRAM: &[&str] = &["command", "args", "env", "cwd"];
-const REMOTE: &[&str] = &["url", "headers"];
+const REMOTE: &[&str] = &["url", "headers", "transport", "oauth"];
 
 pub(crate) fn read(
     source: &Source,
@@ -46,10 +49,15 @@ pub(crate) fn read(
     }
     root.only(SECTIONS)?;
 
-    let config = settings::read(root, environment, &base_folder(source, environment))?;
+    let mut config = settings::read(root, environment, &base_folder(source, environment))?;
     let shared = root.read(&["env_file"], |node| shared_variables(node, source, environment))?;
     let defaults = timeouts(root, Timeouts::default())?;
     let servers = root.read(&["servers"], Node::members)?.unwrap_or_default();
+    let keys: Vec<&str> = servers.iter().map(|server| server.key).collect();
+    config.policy = root.read(&["policy"], Policy::read)?.unwrap_or_default();
+    for profile in root.read(&["profiles"], Node::members)?.unwrap_or_default() {
+        config.profiles.push(Profile::read(profile, &keys)?);
+    }
     let drafts = servers.into_iter().map(|node| {
         Ok(Draft {
             shared_variables: shared.clone().unwrap_or_default(),
@@ -102,12 +110,37 @@ fn server(node: Node, defaults: Timeouts) -> Result<Draft, Mistake> {
     Ok(Draft {
         env_files: node.read(&["env_file"], Node::texts)?.unwrap_or_default(),
         skips_phrasebook: node.read(&["phrasebook"], Node::flag)? == Some(false),
+        transport: node.read(&["transport"], transport)?.unwrap_or_default(),
+        oauth: node.read(&["oauth"], oauth)?.unwrap_or_default(),
         timeouts: timeouts(node, defaults)?,
         tools: ToolFilter {
             include: node.read(&["include_tools"], Node::texts)?,
             exclude: node.read(&["exclude_tools"], Node::texts)?.unwrap_or_default(),
         },
         ..draft
+    })
+}
+
+fn transport(node: Node) -> Result<Transport, Mistake> {
+    match node.text()?.as_str() {
+        "auto" => Ok(Transport::Auto),
+        "http" => Ok(Transport::Http),
+        "sse" => Ok(Transport::Sse),
+        _ => {
+            Err(node.mistake("`transport` has an unknown value", r#"use "auto", "http" or "sse""#))
+        }
+    }
+}
+
+fn oauth(node: Node) -> Result<OAuth, Mistake> {
+    node.only(&["client_id", "client_secret", "scopes", "callback_port"])?;
+    Ok(OAuth {
+        client_id: node.read(&["client_id"], Node::text)?,
+        client_secret: node.read(&["client_secret"], Node::text)?.map(Secret::from),
+        scopes: node.read(&["scopes"], Node::texts)?.unwrap_or_default(),
+        callback_port: node
+            .read(&["callback_port"], |port| port.count(1..=65_535))?
+            .map(|port| port as u16),
     })
 }
 

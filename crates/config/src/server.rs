@@ -7,8 +7,8 @@ use std::{
 };
 
 use crate::{
-    ConfigError, Environment, Launch, Mistake, Program, Redactor, Remote, Secret, env_file,
-    source::Source, variables::Expander,
+    ConfigError, Environment, Launch, Mistake, OAuth, Program, Redactor, Remote, Secret, Transport,
+    env_file, source::Source, variables::Expander,
 };
 
 /// Variables that reach every server, even when the config names them for only one.
@@ -58,6 +58,8 @@ pub struct ServerConfig {
 pub enum Unavailable {
     #[error("it is disabled in the config")]
     Disabled,
+    #[error("it is not in this profile")]
+    OtherProfile,
     #[error("it is toolsift itself")]
     Itself,
     #[error(
@@ -79,7 +81,7 @@ pub enum Unavailable {
 impl Unavailable {
     /// Whether the user meant it, so that nobody needs telling.
     pub fn is_intended(&self) -> bool {
-        matches!(self, Self::Disabled | Self::Itself)
+        matches!(self, Self::Disabled | Self::OtherProfile | Self::Itself)
     }
 
     /// The path of an env file may hold variables.
@@ -131,6 +133,8 @@ pub(crate) struct Draft {
     /// The server is remote if it has one.
     pub url: Option<String>,
     pub headers: Vec<(String, String)>,
+    pub transport: Transport,
+    pub oauth: OAuth,
     pub command: String,
     pub args: Vec<String>,
     /// `None` takes a variable out of the server's environment.
@@ -231,10 +235,21 @@ impl Draft {
         redactor.hide_url(&url);
         let headers = self.headers.iter().map(|(name, value)| (name, value.as_str()));
         let headers = settings(headers, expander, redactor);
+        let mut oauth = self.oauth.clone();
+        oauth.client_id = oauth.client_id.map(|id| expander.expand(&id));
+        oauth.client_secret =
+            oauth.client_secret.map(|secret| expander.expand(secret.expose()).into());
+        oauth
+            .client_secret
+            .iter()
+            .for_each(|secret| redactor.hide_setting("secret", secret.expose()));
         match url::Url::parse(&url) {
-            Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => {
-                Ok(Launch::Http(Remote { url: url.into(), headers }))
-            }
+            Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => Ok(Launch::Http(Remote {
+                url: url.into(),
+                headers,
+                transport: self.transport,
+                oauth,
+            })),
             _ => Err(Unavailable::BadUrl),
         }
     }
