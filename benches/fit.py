@@ -28,9 +28,11 @@ WEIGHTS = Path(__file__).parent.parent / "crates/search/data/weights.toml"
 CANDIDATES = 60
 FOLDS = 3
 # Too rare in the sets to be fitted from nothing.
-PRIORS = {"opposite": -2.0, "deprecated": -1.5}
+PRIORS = {"opposite": -2.0, "deprecated": -1.5, "one, asked for all": -1.5}
 # An unanswerable query counts this many times, which sets where "No good match" begins.
-UNANSWERABLE = 3.5
+# Small groups have a larger share of them already.
+UNANSWERABLE = {"small": 2.2, "small-unphrased": 2.2}
+UNANSWERABLE_ELSEWHERE = 3.5
 
 
 @dataclass
@@ -186,7 +188,8 @@ def confidence_table(mode: str, data: list[Sample]) -> dict[str, dict[str, float
     labels = sorted({label for _, clues in rows for label in clues})
     x = np.array([[clues.get(label, 0) for label in labels] for _, clues in rows])
     y = np.array([float(sample.is_answerable) for sample, _ in rows])
-    weight = np.array([sample.weight for sample, _ in rows]) * np.where(y, 1, UNANSWERABLE)
+    extra = [UNANSWERABLE.get(sample.regime, UNANSWERABLE_ELSEWHERE) for sample, _ in rows]
+    weight = np.array([sample.weight for sample, _ in rows]) * np.where(y, 1, extra)
     w = fit_confidence(x, y, weight)
     regime = np.array([sample.regime for sample, _ in rows])
     for name in dict.fromkeys(regime):

@@ -93,3 +93,10 @@ fn the_demo_counts_what_it_shows() {
     let lines: Vec<&str> = output.lines().filter(|line| !line.starts_with('{')).collect();
     assert_snapshot!(lines.join("\n"));
 }
+
+#[test]
+fn completions_name_the_commands_in_each_shell() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        assert!(home().ok(&["completions", shell]).contains("search"), "{shell}");
+    }
+}

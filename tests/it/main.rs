@@ -9,9 +9,11 @@ mod corpus;
 mod embeddings;
 mod http;
 mod pins;
+mod policy;
 #[cfg(unix)]
 mod processes;
 mod ranking;
+mod reload;
 mod results;
 mod search;
 mod shop;

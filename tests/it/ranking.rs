@@ -73,8 +73,8 @@ fn queries_are_understood() {
 fn a_product_that_is_not_connected_is_no_good_match() {
     let home = office();
     let mut client = home.serve();
-    assert!(client.search("post a notice on instagram").starts_with("No good match"));
-    assert!(client.search("post a notice").starts_with("club__post_notice"));
+    assert!(client.search("create a ticket in jira").starts_with("No good match"));
+    assert!(client.search("create a ticket in zendesk").starts_with("zendesk__create_ticket"));
 }
 
 #[test]

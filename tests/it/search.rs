@@ -40,9 +40,7 @@ fn the_best_hit_comes_in_full_and_the_others_on_a_line() {
      }[]
      speed?: "normal"|"express" = "normal"
     })
-    shop__listSalesOrders({customer?: string}) // Lists the orders of a customer.
     shop__cancelSalesOrder({id: integer}) // Cancels an order that has not shipped.
-    notes__create_page({title: string}) // Adds a page to the notebook.
     "#);
 }
 
@@ -83,9 +81,11 @@ fn synonyms_work_both_ways() {
 fn a_query_that_fits_nothing_says_so() {
     assert_snapshot!(shop::home().serve().search("book flight tickets to Lisbon for a customer"), @r#"
     No good match. Nearest:
+    shop__createSalesOrder({customer: string, lines: {sku: string, count?: integer}[], speed?: "normal"|"express"}) // Places an order.
     shop__listSalesOrders({customer?: string}) // Lists the orders of a customer.
     shop__refund_payment({id: integer}) // Returns a payment to the customer.
-    shop__createSalesOrder({customer: string, lines: {sku: string, count?: integer}[], speed?: "normal"|"express"}) // Places an order.
+    notes__create_page({title: string}) // Adds a page to the notebook.
+    shop__cancelSalesOrder({id: integer}) // Cancels an order that has not shipped.
     Servers: shop, notes.
     "#);
 }

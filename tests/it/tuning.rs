@@ -17,12 +17,37 @@ fn eval_scores_real_replies_and_lists_the_misses() {
     home.write("clean.jsonl", QUERIES);
     home.write("saved.jsonl", format!("\u{feff}{}", QUERIES.replace('\n', "\r\n")));
     let report = home.ok(&["eval", "clean.jsonl", "--min", "33", "--min", "hit@1=0.3"]);
-    assert_snapshot!(report, @"");
+    assert_snapshot!(report, @"
+    miss: cancel order
+      wanted shop__listSalesOrders
+      got    shop__cancelSalesOrder, shop__createSalesOrder
+
+    miss: zorch
+      wanted notes__find_pages
+      got    nothing
+
+    Ranked by keywords alone: the model is not downloaded. Run `toolsift index`
+    Queries with an answer    3
+      hit@1                   33.3%
+      hit@3                   33.3%
+      hit@5                   33.3%
+      MRR                     0.333
+      a hit from every group  0.0%
+      No good match           33.3%
+    Queries without one       1
+      No good match           100.0%
+    ");
     assert_eq!(home.ok(&["eval", "saved.jsonl"]), report);
     home.write("bad.jsonl", "\n{\"query\": \"a\"}");
     let failures =
         [&["clean.jsonl", "--min", "90"][..], &["clean.jsonl", "--min", "best=1"], &["bad.jsonl"]];
-    assert_snapshot!(failures.map(|rest| home.fails(&[&["eval"], rest].concat())).concat(), @"");
+    assert_snapshot!(failures.map(|rest| home.fails(&[&["eval"], rest].concat())).concat(), @r#"
+    error: hit@5 is 33.33, below the floor of 90
+    error: --min best=1 is not a floor
+      help: write it like 90, hit@1=75 or mrr=0.8
+    error: bad.jsonl:2: missing field `relevant` at column 14
+      help: each line is like {"query": "open a ticket", "relevant": ["server__tool"]}
+    "#);
 }
 
 /// Searches for each query, then makes the call.

@@ -47,8 +47,17 @@ impl Context {
     }
 
     pub fn config(&self) -> Result<Config, ConfigError> {
-        let config = Config::load(&self.paths.config_file, &self.environment)?;
-        self.profile.iter().try_fold(config, |config, name| config.with_profile(name))
+        self.loader()()
+    }
+
+    /// Reads the config afresh each time.
+    pub fn loader(&self) -> impl Fn() -> Result<Config, ConfigError> + Send + Sync + 'static {
+        let (path, environment, profile) =
+            (self.paths.config_file.clone(), self.environment.clone(), self.profile.clone());
+        move || {
+            let config = Config::load(&path, &environment)?;
+            profile.iter().try_fold(config, |config, name| config.with_profile(name))
+        }
     }
 
     pub fn gateway(&self) -> Result<Arc<Gateway>> {

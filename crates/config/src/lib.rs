@@ -50,6 +50,8 @@ pub struct Config {
     pub log: LogSettings,
     pub policy: Policy,
     pub profiles: Vec<Profile>,
+    /// What it was read from.
+    pub files: Vec<std::path::PathBuf>,
     /// This process runs under a gateway with the same config.
     pub is_nested: bool,
 }
@@ -88,6 +90,7 @@ impl Config {
         };
         let above = environment.get(LINEAGE_VARIABLE).unwrap_or_default();
         let mark = &blake3::hash(source.text.as_bytes()).to_hex()[..16];
+        config.files.push(source.path.clone());
         config.is_nested = above.contains(mark);
         config.servers = server::resolve(drafts, source, environment, &format!("{above}/{mark}"));
         Ok(config)

@@ -39,10 +39,6 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn allows(&self, name: &str) -> bool {
-        self.allow.iter().all(|list| list.covers(name)) && !self.deny.covers(name)
-    }
-
     pub(crate) fn read(node: Node) -> Result<Self, Mistake> {
         Self::rules(node.only(&[&RULES[..], &["read_only", "writes"]].concat())?)
     }

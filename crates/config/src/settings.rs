@@ -7,7 +7,7 @@ use std::{
 
 use crate::{Config, Environment, Mistake, tree::Node, variables::Expander};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SearchSettings {
     /// The most tokens that one search reply may take.
     pub reply_tokens: usize,
@@ -44,7 +44,7 @@ impl Default for SearchSettings {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CatalogSettings {
     /// The age at which a server's listing is fetched again.
     pub refresh_after: Duration,
@@ -58,7 +58,7 @@ impl Default for CatalogSettings {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LogSettings {
     /// The size past which the oldest entries go. With zero, nothing is logged.
     pub max_bytes: usize,
@@ -70,7 +70,7 @@ impl Default for LogSettings {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ToolSettings {
     /// How people ask for it.
     pub phrases: Vec<String>,

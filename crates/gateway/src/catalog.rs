@@ -8,11 +8,12 @@ use std::{
 
 use dashmap::DashMap;
 use serde_json::Value;
-use toolsift_config::ToolSettings;
+use toolsift_config::{Policy, ToolSettings};
 use toolsift_search::{Document, Folder, Index, IndexError, Vectors};
 use toolsift_store::{Listing, Tool};
 
 use crate::{
+    access::{Access, Names},
     call::Checker,
     naming::tool_name,
     snapshot::{ServerEntry, Settings},
@@ -39,7 +40,10 @@ impl Entry {
 
     /// With the config's description, if it has one.
     pub fn definition(&self) -> Value {
-        let mut definition = self.original();
+        self.described(self.original())
+    }
+
+    fn described(&self, mut definition: Value) -> Value {
         if let Some(description) =
             self.settings.as_ref().and_then(|settings| settings.description.as_deref())
         {
@@ -49,19 +53,27 @@ impl Entry {
     }
 }
 
+/// What a call needs from a tool's definition, worked out on its first call.
+pub(crate) struct Rules {
+    pub checker: Checker,
+    pub access: Access,
+}
+
 pub(crate) struct Catalog {
     pub tools: Vec<Entry>,
     by_name: HashMap<Arc<str>, usize>,
-    servers: Vec<Arc<ServerEntry>>,
+    /// Without their links, which must be free to close.
+    servers: Vec<ServerEntry>,
+    policy: Policy,
     uses_phrasebook: bool,
     index: OnceLock<Result<Index, IndexError>>,
     pub vectors: OnceLock<Vectors>,
-    checkers: DashMap<Arc<str>, Arc<Checker>>,
+    rules: DashMap<Arc<str>, Arc<Rules>>,
 }
 
 impl Catalog {
     pub fn new(servers: &[Arc<ServerEntry>], settings: &Settings) -> Self {
-        let mut tools = Vec::new();
+        let (mut tools, policy) = (Vec::new(), &settings.policy);
         for (server, entry) in servers.iter().enumerate() {
             let Some(listing) = &entry.listing else { continue };
             let others = servers.iter().map(|other| other.name.as_str());
@@ -73,20 +85,32 @@ impl Catalog {
                 .iter()
                 .enumerate()
                 .filter(|(_, tool)| entry.filter.allows(&tool.name));
-            tools.extend(allowed.map(|(position, tool)| {
+            tools.extend(allowed.filter_map(|(position, tool)| {
                 let name = tool_name(&entry.name, &tool.name, &longer);
                 let settings = settings.tools.get(&name).cloned().map(Box::new);
-                Entry { name: name.into(), server, listing: listing.clone(), position, settings }
+                let is_allowed =
+                    Names([&name, &format!("{}__{}", entry.key, tool.name)]).are_allowed(policy);
+                is_allowed.then(|| Entry {
+                    name: name.into(),
+                    server,
+                    listing: listing.clone(),
+                    position,
+                    settings,
+                })
             }));
         }
         Self {
             by_name: tools.iter().map(|tool| tool.name.clone()).zip(0..).collect(),
             tools,
-            servers: servers.to_vec(),
+            servers: servers
+                .iter()
+                .map(|server| ServerEntry { link: None, ..ServerEntry::clone(server) })
+                .collect(),
+            policy: settings.policy.clone(),
             uses_phrasebook: settings.search.phrasebook,
             index: OnceLock::new(),
             vectors: OnceLock::new(),
-            checkers: DashMap::with_shard_amount(4),
+            rules: DashMap::with_shard_amount(4),
         }
     }
 
@@ -99,9 +123,34 @@ impl Catalog {
         &self.tools[start..self.tools.partition_point(|tool| tool.server <= server)]
     }
 
-    pub fn checker(&self, tool: &Entry) -> Arc<Checker> {
-        let compile = || Arc::new(Checker::new(&tool.original()["inputSchema"]));
-        self.checkers.entry(tool.name.clone()).or_insert_with(compile).clone()
+    pub fn rules(&self, tool: &Entry) -> Arc<Rules> {
+        let work_out = || {
+            let definition = tool.original();
+            Arc::new(Rules {
+                checker: Checker::new(&definition["inputSchema"]),
+                access: self.access(tool, &definition),
+            })
+        };
+        self.rules.entry(tool.name.clone()).or_insert_with(work_out).clone()
+    }
+
+    fn access(&self, tool: &Entry, original: &Value) -> Access {
+        let as_written = format!("{}__{}", self.servers[tool.server].key, tool.tool().name);
+        Access::new(&Names([&tool.name, &as_written]), original, &self.policy)
+    }
+
+    /// The definition for a search reply, which says if the tool is read-only.
+    pub fn shown(&self, tool: &Entry) -> Value {
+        let original = tool.original();
+        let is_read_only = self.access(tool, &original).is_read_only;
+        let mut definition = tool.described(original);
+        if is_read_only {
+            let texts = ["description", "title"]
+                .map(|key| definition[key].as_str().unwrap_or_default().trim());
+            let text = texts.into_iter().find(|text| !text.is_empty()).unwrap_or_default();
+            definition["description"] = format!("[read-only] {text}").into();
+        }
+        definition
     }
 
     /// Blocks while the index is mapped from under `root`, or built there.
@@ -145,7 +194,7 @@ impl Catalog {
     /// Each server that has tools, whether the phrasebook applies to it, and the tools.
     fn by_server(&self) -> impl Iterator<Item = (&ServerEntry, bool, &[Entry])> {
         self.tools.chunk_by(|a, b| a.server == b.server).map(|tools| {
-            let server = &*self.servers[tools[0].server];
+            let server = &self.servers[tools[0].server];
             (server, self.uses_phrasebook && !server.skips_phrasebook, tools)
         })
     }

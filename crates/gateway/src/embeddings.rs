@@ -48,8 +48,11 @@ macro_rules! failed_from {
 }
 failed_from!(EmbedError, StoreError, SearchError, tokio::task::JoinError);
 
+#[derive(Default)]
 pub(crate) struct Embeddings {
-    model: Result<Model, NoEmbeddings>,
+    /// What chose the model.
+    pub settings: Option<SearchSettings>,
+    model: Option<Result<Model, NoEmbeddings>>,
     cache_dir: PathBuf,
     embedder: OnceLock<Box<dyn Embedder>>,
     /// Held while the model, and any saved vectors, are being read.
@@ -73,8 +76,12 @@ impl Embeddings {
                 ModelChoice::Folder(folder) => Model::in_folder(engine, folder)?,
             })
         });
-        let (embedder, loading, wanted) = Default::default();
-        Self { model, cache_dir: paths.cache_dir.clone(), embedder, loading, wanted }
+        let (settings, cache_dir) = (Some(settings.clone()), paths.cache_dir.clone());
+        Self { settings, model: Some(model), cache_dir, ..Self::default() }
+    }
+
+    fn model(&self) -> Result<&Model, NoEmbeddings> {
+        self.model.as_ref().ok_or(NoEmbeddings::Off)?.as_ref().map_err(Clone::clone)
     }
 
     /// The catalogue's vectors and the query's, if both are at hand.
@@ -106,7 +113,7 @@ impl Embeddings {
         goes_on: &(dyn Fn(usize) -> bool + Sync),
     ) -> Result<HashMap<&'a str, Vector>, NoEmbeddings> {
         let embedder = self.embedder.get().ok_or(NoEmbeddings::Unfinished)?;
-        let cache = VectorCache::open(&self.cache_dir, &self.model.clone()?.identity())?;
+        let cache = VectorCache::open(&self.cache_dir, &self.model()?.identity())?;
         let batches = Mutex::new(texts.chunks(BATCH));
         let done = AtomicUsize::new(0);
         let work = || {
@@ -145,8 +152,8 @@ impl Embeddings {
 
 impl Gateway {
     /// The model that the config chooses.
-    pub fn model(&self) -> Result<&Model, NoEmbeddings> {
-        self.embeddings.model.as_ref().map_err(Clone::clone)
+    pub fn model(&self) -> Result<Model, NoEmbeddings> {
+        self.published.current().settings.embeddings.model().cloned()
     }
 
     /// Loads the model, and the vectors if they have been saved.
@@ -155,10 +162,11 @@ impl Gateway {
     }
 
     fn load(&self, snapshot: &Snapshot) -> Result<(), NoEmbeddings> {
-        let (model, catalog) = (self.model()?, snapshot.catalog());
-        let _loading = self.embeddings.loading.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.embeddings.embedder.get().is_none() {
-            let _ = self.embeddings.embedder.set(model.load()?);
+        let embeddings = &snapshot.settings.embeddings;
+        let (model, catalog) = (embeddings.model()?, snapshot.catalog());
+        let _loading = embeddings.loading.lock().unwrap_or_else(PoisonError::into_inner);
+        if embeddings.embedder.get().is_none() {
+            let _ = embeddings.embedder.set(model.load()?);
         }
         if catalog.vectors.get().is_none() {
             let saved = catalog.folder(&self.index_dir).vectors(&model.identity());
@@ -190,6 +198,7 @@ impl Gateway {
             settled => return settled,
         }
         let catalog = snapshot.catalog();
+        let embeddings = &snapshot.settings.embeddings;
         // The vectors are saved beside the index.
         self.index(snapshot)?;
         let tools: Vec<Vec<String>> =
@@ -203,13 +212,13 @@ impl Gateway {
             progress(done, texts.len());
             !self.closing.is_cancelled()
         };
-        let vectors = self.embeddings.vectors(&texts, threads, &goes_on)?;
+        let vectors = embeddings.vectors(&texts, threads, &goes_on)?;
         let of = |texts: &Vec<String>| {
             texts.iter().filter_map(|text| vectors.get(text.as_str())).collect::<Vec<_>>()
         };
         let vectors = Vectors::new(&tools.iter().map(of).collect::<Vec<_>>(), &of(&references));
         if let Err(cause) =
-            catalog.folder(&self.index_dir).save_vectors(&self.model()?.identity(), &vectors)
+            catalog.folder(&self.index_dir).save_vectors(&embeddings.model()?.identity(), &vectors)
         {
             tracing::warn!("cannot keep the vectors in {}: {cause}", self.index_dir.display());
         }
@@ -219,7 +228,7 @@ impl Gateway {
 
     /// Embeds new tools in the background, on one core, until the gateway closes. It
     /// downloads nothing.
-    pub fn keep_embedded(self: &Arc<Self>) {
+    pub(crate) fn keep_embedded(self: &Arc<Self>) {
         let gateway = self.clone();
         let upkeep = async move {
             loop {
@@ -231,18 +240,17 @@ impl Gateway {
                 let (worker, current) = (gateway.clone(), snapshot.clone());
                 let outcome =
                     spawn_blocking(move || worker.embed_now(&current, 1, &|_, _| {})).await;
-                let is_missing = gateway.model().is_ok_and(Model::is_missing);
-                match outcome {
-                    Ok(Ok(()) | Err(NoEmbeddings::Unfinished)) => {}
-                    Ok(Err(NoEmbeddings::Off)) | Err(_) => return,
-                    Ok(Err(_)) if is_missing => {}
-                    Ok(Err(reason)) => {
-                        return tracing::warn!("searching by keywords alone: {reason}");
-                    }
+                let embeddings = &snapshot.settings.embeddings;
+                let is_missing = embeddings.model().is_ok_and(Model::is_missing);
+                if let (Ok(Err(NoEmbeddings::Failed(reason))), false) = (outcome, is_missing) {
+                    tracing::warn!("searching by keywords alone: {reason}");
                 }
+                // Holding it would keep a server that the config has dropped from stopping.
+                let (catalog, embeddings) = (snapshot.catalog_mark(), embeddings.clone());
+                drop(snapshot);
                 tokio::select! {
-                    () = gateway.published.wait_for(|later| !later.has_catalog_of(&snapshot)) => {}
-                    () = gateway.embeddings.wanted.notified(), if is_missing => {}
+                    () = gateway.published.wait_for(|later| !later.catalog_mark().ptr_eq(&catalog)) => {}
+                    () = embeddings.wanted.notified(), if is_missing => {}
                 }
             }
         };

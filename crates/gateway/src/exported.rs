@@ -14,7 +14,7 @@ use toolsift_downstream::Inventory;
 use crate::{
     Gateway,
     naming::server_names,
-    snapshot::{Health, ServerEntry, Snapshot},
+    snapshot::{Health, ServerEntry},
     vet::vet,
 };
 
@@ -94,7 +94,7 @@ impl Gateway {
         let configured = self.published.current();
         let names = server_names(&files.iter().map(|file| &*file.server).collect::<Vec<_>>());
         let servers = names.into_iter().zip(files).map(|(name, file)| {
-            let File { tools, instructions, protocol_version, .. } = file;
+            let File { server: key, tools, instructions, protocol_version, .. } = file;
             let protocol = protocol_version.unwrap_or_default();
             let same = configured.server(&name);
             ServerEntry {
@@ -104,10 +104,12 @@ impl Gateway {
                 skips_phrasebook: same.is_some_and(|server| server.skips_phrasebook),
                 health: Health::Up,
                 link: None,
+                key,
                 name,
             }
         });
-        self.published.replace(Snapshot::new(servers.collect(), configured.settings.clone()));
+        self.published
+            .change(|snapshot| snapshot.renew(servers.collect(), configured.settings.clone()));
         Ok(())
     }
 }

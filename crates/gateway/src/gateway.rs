@@ -5,16 +5,17 @@ use std::{
 
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use toolsift_config::{CatalogSettings, Config, Launch, Paths, ServerConfig};
+use toolsift_config::{Config, Paths, ServerConfig};
 use toolsift_downstream::{Era, Observer, Server};
 use toolsift_search::Synonyms;
-use toolsift_store::{Failure, Store, StoreError};
+use toolsift_store::{Failure, Listing, Store, StoreError};
 
 use crate::{
     embeddings::Embeddings,
     naming::server_names,
     recorder::Recorder,
-    snapshot::{Health, Link, Published, ServerEntry, Settings, Snapshot},
+    reload::Source,
+    snapshot::{Health, Link, Published, ServerEntry, Settings},
     vet::vet,
 };
 
@@ -22,9 +23,9 @@ pub struct Gateway {
     pub(crate) published: Published,
     pub(crate) store: Arc<Store>,
     pub(crate) index_dir: PathBuf,
-    pub(crate) embeddings: Embeddings,
+    pub(crate) source: OnceLock<Source>,
+    paths: Paths,
     pub(crate) recorder: Arc<Recorder>,
-    pub(crate) catalog_settings: CatalogSettings,
     /// Turns to be listed. Remote servers have their own, since they cost no memory here.
     pub(crate) local_turns: Semaphore,
     pub(crate) remote_turns: Semaphore,
@@ -41,24 +42,67 @@ impl Gateway {
             published: Published::default(),
             store: Arc::new(Store::open(&paths.cache_dir)?),
             index_dir: paths.cache_dir.join("index"),
-            embeddings: Embeddings::new(&config.search, paths),
-            recorder: Recorder::new(paths.state_dir.clone(), config.log.max_bytes),
+            source: OnceLock::new(),
+            paths: paths.clone(),
+            recorder: Recorder::new(paths.state_dir.clone()),
             local_turns: Semaphore::new(config.catalog.concurrency),
             remote_turns: Semaphore::new(config.catalog.concurrency),
-            catalog_settings: config.catalog,
             first_search: OnceLock::new(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         };
-        let keys: Vec<&str> = config.servers.iter().map(|server| server.key.as_str()).collect();
-        let servers = server_names(&keys).into_iter().zip(config.servers);
-        let servers = servers.map(|(name, server)| gateway.entry(name, server));
-        let Config { search, tools, mut pins, .. } = config;
+        gateway.apply(config);
+        Ok(Arc::new(gateway))
+    }
+
+    /// Puts a config in force. A server whose definition is unchanged goes on running.
+    pub(crate) fn apply(&self, config: Config) {
+        let Config { servers, search, catalog, synonyms, tools, mut pins, log, policy, .. } =
+            config;
         let mut seen = std::collections::HashSet::new();
         pins.retain(|pin| seen.insert(pin.clone()));
-        let settings = Settings { search, synonyms: Synonyms::new(&config.synonyms), tools, pins };
-        gateway.published.replace(Snapshot::new(servers.collect(), settings.into()));
-        Ok(Arc::new(gateway))
+        let names =
+            server_names(&servers.iter().map(|server| server.key.as_str()).collect::<Vec<_>>());
+        self.published.change(|snapshot| {
+            let mut old = snapshot.servers.clone();
+            let entries = names.into_iter().zip(servers).map(|(name, config)| {
+                let is_same = |old: &Arc<ServerEntry>| {
+                    old.name == name && old.link.as_ref().is_some_and(|link| link.serves(&config))
+                };
+                let (listing, health, link) =
+                    match old.iter().position(is_same).map(|at| old.swap_remove(at)) {
+                        Some(same) => {
+                            (same.listing.clone(), same.health.clone(), same.link.clone())
+                        }
+                        None => self.link(&name, &config),
+                    };
+                let ServerConfig { key, description, tools: filter, skips_phrasebook, .. } = config;
+                ServerEntry {
+                    name,
+                    key,
+                    description,
+                    filter,
+                    skips_phrasebook,
+                    listing,
+                    health,
+                    link,
+                }
+            });
+            let entries = entries.collect();
+            old.iter()
+                .filter_map(|server| server.link.as_ref())
+                .for_each(|link| link.dropped.cancel());
+
+            let mut embeddings = snapshot.settings.embeddings.clone();
+            if embeddings.settings.as_ref() != Some(&search) {
+                embeddings = Embeddings::new(&search, &self.paths).into();
+            }
+            let synonyms = Synonyms::new(&synonyms);
+            snapshot.renew(
+                entries,
+                Settings { search, synonyms, tools, pins, policy, catalog, log, embeddings }.into(),
+            );
+        });
     }
 
     /// Stops every server, and waits until their processes have gone.
@@ -68,29 +112,35 @@ impl Gateway {
         self.tasks.wait().await;
     }
 
-    fn entry(&self, name: String, config: ServerConfig) -> ServerEntry {
-        let (listing, health, link) = match config.launch.clone() {
-            Err(reason) => (None, Health::Off(reason), None),
-            Ok(launch) => {
-                let fingerprint = launch.fingerprint();
-                let listing = or_warn(self.store.listing(&fingerprint)).map(Arc::new);
-                let health = Health::Unasked(or_warn(self.store.failure(&fingerprint)));
-                let is_remote = matches!(launch, Launch::Http(_));
-                let server = Server::new(
-                    Arc::new(config.clone()),
-                    launch,
-                    listing.as_ref().map(|listing| Era::of(&listing.protocol)),
-                    self.observer(name.clone(), fingerprint.clone()),
-                    &self.tasks,
-                    self.closing.clone(),
-                );
-                let link =
-                    Link { server, fingerprint, is_remote, redactor: config.redactor.clone() };
-                (listing, health, Some(Arc::new(link)))
-            }
+    /// A server that has not been asked for anything, and what the cache knows of it.
+    fn link(
+        &self,
+        name: &str,
+        config: &ServerConfig,
+    ) -> (Option<Arc<Listing>>, Health, Option<Arc<Link>>) {
+        let launch = match config.launch.clone() {
+            Ok(launch) => launch,
+            Err(reason) => return (None, Health::Off(reason), None),
         };
-        let ServerConfig { description, tools: filter, skips_phrasebook, .. } = config;
-        ServerEntry { name, description, filter, skips_phrasebook, listing, health, link }
+        let (fingerprint, config) = (launch.fingerprint(), Arc::new(config.clone()));
+        let listing = or_warn(self.store.listing(&fingerprint)).map(Arc::new);
+        let health = Health::Unasked(or_warn(self.store.failure(&fingerprint)));
+        let server = Server::new(
+            config.clone(),
+            launch,
+            listing.as_ref().map(|listing| Era::of(&listing.protocol)),
+            self.observer(name.to_owned(), fingerprint.clone()),
+            &self.tasks,
+            self.closing.clone(),
+        );
+        let link = Link {
+            server,
+            fingerprint,
+            config,
+            is_kept_up: false.into(),
+            dropped: self.closing.child_token(),
+        };
+        (listing, health, Some(Arc::new(link)))
     }
 
     /// Stores and publishes what a supervisor learns. A failure leaves the last listing in
@@ -101,14 +151,15 @@ impl Gateway {
             Ok(inventory) => {
                 let listing = Arc::new(vet(inventory));
                 or_warn(store.save_listing(&fingerprint, &listing));
-                published.update(&name, |server| {
+                published.update(&name, &fingerprint, |server| {
                     (server.listing, server.health) = (Some(listing), Health::Up);
                 });
             }
             Err(cause) => {
                 let failure = Failure::now(cause.to_string());
                 or_warn(store.save_failure(&fingerprint, &failure));
-                published.update(&name, |server| server.health = Health::Down(failure));
+                published
+                    .update(&name, &fingerprint, |server| server.health = Health::Down(failure));
             }
         })
     }

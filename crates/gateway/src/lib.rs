@@ -5,6 +5,7 @@
 //! alone. [`Gateway::call`] resolves a name in it, checks the arguments, and sends them on.
 //! [`serve_stdio`] offers both to an MCP client.
 
+mod access;
 mod call;
 mod catalog;
 mod embeddings;
@@ -13,6 +14,7 @@ mod gateway;
 mod naming;
 mod pins;
 mod recorder;
+mod reload;
 mod search;
 mod service;
 mod snapshot;

@@ -16,7 +16,6 @@ const GATHERING: Duration = Duration::from_secs(1);
 
 pub(crate) struct Recorder {
     state_dir: PathBuf,
-    max_bytes: usize,
     /// Set by `serve`. Commands from a shell follow one another, so they count as one client.
     pub client: OnceLock<String>,
     unwritten: Mutex<Vec<Event>>,
@@ -24,28 +23,29 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(state_dir: PathBuf, max_bytes: usize) -> Arc<Self> {
+    pub fn new(state_dir: PathBuf) -> Arc<Self> {
         let (client, unwritten, log) = Default::default();
-        Arc::new(Self { state_dir, max_bytes, client, unwritten, log })
+        Arc::new(Self { state_dir, client, unwritten, log })
     }
 
     pub fn events(&self) -> Result<Vec<Event>, StoreError> {
         CallLog::open(&self.state_dir)?.events()
     }
 
-    fn write(&self) -> Result<(), StoreError> {
+    fn write(&self, max_bytes: usize) -> Result<(), StoreError> {
         let mut log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
         let events =
             std::mem::take(&mut *self.unwritten.lock().unwrap_or_else(PoisonError::into_inner));
         let open = log.take().map_or_else(|| CallLog::open(&self.state_dir), Ok)?;
-        log.insert(open).append(&events, self.max_bytes)
+        log.insert(open).append(&events, max_bytes)
     }
 }
 
 impl Gateway {
     pub(crate) fn record(&self, started: Instant, what: Happening) {
-        let recorder = &self.recorder;
-        if recorder.max_bytes == 0 {
+        let (recorder, max_bytes) =
+            (&self.recorder, self.published.current().settings.log.max_bytes);
+        if max_bytes == 0 {
             return;
         }
         let client = recorder.client.get().map_or("shell", String::as_str).to_owned();
@@ -55,7 +55,7 @@ impl Gateway {
             let (recorder, closing) = (recorder.clone(), self.closing.clone());
             self.tasks.spawn(async move {
                 closing.run_until_cancelled(sleep(GATHERING)).await;
-                let _ = spawn_blocking(move || or_warn(recorder.write())).await;
+                let _ = spawn_blocking(move || or_warn(recorder.write(max_bytes))).await;
             });
         }
     }

@@ -2,22 +2,28 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
 use tokio::sync::watch;
-use toolsift_config::{Redactor, SearchSettings, ToolFilter, ToolSettings, Unavailable};
+use tokio_util::sync::CancellationToken;
+use toolsift_config::{
+    CatalogSettings, Launch, LogSettings, Policy, SearchSettings, ServerConfig, ToolFilter,
+    ToolSettings, Unavailable,
+};
 use toolsift_downstream::Server;
 use toolsift_search::Synonyms;
 use toolsift_shape::text::one_line;
 use toolsift_store::{Failure, Listing};
 
-use crate::catalog::Catalog;
+use crate::{catalog::Catalog, embeddings::Embeddings};
 
 #[derive(Clone)]
 pub(crate) struct ServerEntry {
     /// What its tools' names start with.
     pub name: String,
+    /// As the config has it.
+    pub key: String,
     pub description: Option<String>,
     pub filter: ToolFilter,
     pub skips_phrasebook: bool,
@@ -31,8 +37,27 @@ pub(crate) struct Link {
     pub server: Server,
     /// The key of its listing in the store.
     pub fingerprint: String,
-    pub is_remote: bool,
-    pub redactor: Redactor,
+    pub config: Arc<ServerConfig>,
+    /// Whether a task keeps its listing fresh.
+    pub is_kept_up: AtomicBool,
+    /// Cancelled when the config drops it. It stops once its last call has finished.
+    pub dropped: CancellationToken,
+}
+
+impl Link {
+    pub fn is_remote(&self) -> bool {
+        matches!(self.config.launch, Ok(Launch::Http(_)))
+    }
+
+    /// Whether it is the server that `config` asks for, so that it can go on running.
+    pub fn serves(&self, config: &ServerConfig) -> bool {
+        let is_same = match (&self.config.launch, &config.launch) {
+            // What it inherits changes with every other entry, and is no reason to restart.
+            (Ok(Launch::Stdio(_)), Ok(launch)) => self.fingerprint == launch.fingerprint(),
+            (old, new) => old == new,
+        };
+        is_same && self.config.timeouts == config.timeouts
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -64,43 +89,66 @@ impl ServerEntry {
         }
     }
 
-    fn digest(&self) -> Option<&str> {
-        Some(&self.listing.as_ref()?.digest)
+    /// All of it that the catalogue is built from.
+    fn searched(&self) -> (&str, &Option<String>, &ToolFilter, bool, Option<&String>) {
+        let digest = self.listing.as_ref().map(|listing| &listing.digest);
+        (&self.key, &self.description, &self.filter, self.skips_phrasebook, digest)
     }
 }
 
-/// What the config says of searches and tools.
+/// What the config says, other than of servers.
 #[derive(Default)]
 pub(crate) struct Settings {
     pub search: SearchSettings,
     pub synonyms: Synonyms,
     pub tools: BTreeMap<String, ToolSettings>,
     pub pins: Vec<String>,
+    pub policy: Policy,
+    pub catalog: CatalogSettings,
+    pub log: LogSettings,
+    pub embeddings: Arc<Embeddings>,
+}
+
+impl Settings {
+    fn searched(&self) -> (&SearchSettings, &BTreeMap<String, ToolSettings>, &Policy) {
+        (&self.search, &self.tools, &self.policy)
+    }
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Snapshot {
     pub settings: Arc<Settings>,
     pub servers: Vec<Arc<ServerEntry>>,
+    /// Why the config on disk is not the one in force.
+    pub notice: Option<String>,
     /// Built on first use, and shared with later snapshots while no tool changes.
     catalog: Arc<OnceLock<Catalog>>,
 }
 
 impl Snapshot {
-    pub fn new(servers: Vec<ServerEntry>, settings: Arc<Settings>) -> Self {
-        Self {
+    /// Takes on other servers and settings. The catalogue stays unless its tools would differ.
+    pub fn renew(&mut self, servers: Vec<ServerEntry>, settings: Arc<Settings>) {
+        let is_alike =
+            |(old, new): (&Arc<ServerEntry>, &ServerEntry)| old.searched() == new.searched();
+        let stays = self.servers.len() == servers.len()
+            && self.servers.iter().zip(&servers).all(is_alike)
+            && self.settings.searched() == settings.searched();
+        let catalog = if stays { self.catalog.clone() } else { Arc::default() };
+        *self = Self {
             settings,
             servers: servers.into_iter().map(Arc::new).collect(),
-            catalog: Arc::default(),
-        }
+            notice: None,
+            catalog,
+        };
     }
 
     pub fn catalog(&self) -> &Catalog {
         self.catalog.get_or_init(|| Catalog::new(&self.servers, &self.settings))
     }
 
-    pub fn has_catalog_of(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.catalog, &other.catalog)
+    /// Points to the same place for as long as the tools stay the same.
+    pub fn catalog_mark(&self) -> std::sync::Weak<OnceLock<Catalog>> {
+        Arc::downgrade(&self.catalog)
     }
 
     pub fn server(&self, name: &str) -> Option<&Arc<ServerEntry>> {
@@ -121,21 +169,25 @@ impl Published {
         self.0.borrow().clone()
     }
 
-    pub fn replace(&self, snapshot: Snapshot) {
-        self.0.send_replace(Arc::new(snapshot));
+    pub fn change(&self, change: impl FnOnce(&mut Snapshot)) {
+        self.0.send_modify(|snapshot| change(Arc::make_mut(snapshot)));
     }
 
     pub async fn wait_for(&self, is_ready: impl Fn(&Snapshot) -> bool) {
         let _ = self.0.subscribe().wait_for(|snapshot| is_ready(snapshot)).await;
     }
 
-    pub fn update(&self, name: &str, change: impl FnOnce(&mut ServerEntry)) {
-        self.0.send_modify(|snapshot| {
-            let snapshot = Arc::make_mut(snapshot);
-            if let Some(server) = snapshot.servers.iter_mut().find(|server| server.name == name) {
+    /// Changes a server, unless the config has put another in its place.
+    pub fn update(&self, name: &str, fingerprint: &str, change: impl FnOnce(&mut ServerEntry)) {
+        let is_it = |server: &&mut Arc<ServerEntry>| {
+            server.name == name
+                && server.link.as_ref().is_some_and(|link| link.fingerprint == fingerprint)
+        };
+        self.change(|snapshot| {
+            if let Some(server) = snapshot.servers.iter_mut().find(is_it) {
                 let before = server.clone();
                 change(Arc::make_mut(server));
-                if server.digest() != before.digest() {
+                if server.searched() != before.searched() {
                     snapshot.catalog = Arc::default();
                 }
             }

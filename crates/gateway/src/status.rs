@@ -60,7 +60,24 @@ impl Gateway {
                 .map(|near| format!(". Did you mean {}?", tools[near].name));
             format!("{setting} names {name}, which is no tool{}", near.unwrap_or_default())
         });
-        problems.collect()
+        // A misspelt rule protects nothing.
+        let rules = [("policy.deny", &settings.policy.deny), ("policy.ask", &settings.policy.ask)];
+        let rules = rules
+            .into_iter()
+            .flat_map(|(list, patterns)| patterns.iter().map(move |pattern| (list, pattern)));
+        let idle = rules.filter(|(_, pattern)| {
+            let server = pattern.split('*').next().unwrap_or_default();
+            let may_be_its = |name: &str| {
+                is_under(pattern, name)
+                    || (server != *pattern && format!("{name}__").starts_with(server))
+            };
+            !snapshot.servers.iter().any(|entry| may_be_its(&entry.name) || may_be_its(&entry.key))
+        });
+        problems
+            .chain(
+                idle.map(|(list, pattern)| format!("{list} has {pattern}, which names no server")),
+            )
+            .collect()
     }
 
     pub fn status(&self) -> Vec<ServerStatus> {

@@ -4,10 +4,11 @@
 use serde_json::{Value, json};
 use toolsift_shape::text::{clip, one_line};
 
-use crate::Gateway;
+use crate::{Gateway, snapshot::Snapshot};
 
 pub(crate) const SEARCH_TOOLS: &str = "search_tools";
 pub(crate) const CALL_TOOL: &str = "call_tool";
+pub(crate) const CALL_READONLY_TOOL: &str = "call_readonly_tool";
 
 /// Some clients cut a description at 2,048 characters, and show only some 250 of the
 /// instructions up front.
@@ -15,6 +16,16 @@ const SERVERS_IN_DESCRIPTION: usize = 1600;
 const SERVERS_IN_INSTRUCTIONS: usize = 100;
 
 impl Gateway {
+    pub fn instructions(&self) -> String {
+        self.published.current().instructions()
+    }
+
+    pub fn tools(&self) -> Vec<Value> {
+        self.published.current().tools()
+    }
+}
+
+impl Snapshot {
     pub fn instructions(&self) -> String {
         format!(
             "Use {SEARCH_TOOLS} before giving up or using a shell for: {}.",
@@ -61,7 +72,13 @@ impl Gateway {
             },
             "annotations": { "destructiveHint": true },
         });
-        let mut tools = [vec![search, call], self.published.current().pinned()].concat();
+        let read = json!({
+            "name": CALL_READONLY_TOOL,
+            "description": "Prefer for [read-only] tools.",
+            "inputSchema": call["inputSchema"],
+            "annotations": { "readOnlyHint": true },
+        });
+        let mut tools = [vec![search, call, read], self.pinned()].concat();
         for tool in &mut tools {
             // Without it, a client that defers schemas would have to search for our search.
             tool["_meta"]["anthropic/alwaysLoad"] = true.into();
@@ -71,15 +88,14 @@ impl Gateway {
 
     /// The servers on offer within `bytes`, with their descriptions if all of those fit.
     pub(crate) fn server_list(&self, bytes: usize) -> String {
-        let snapshot = self.published.current();
-        let described = snapshot.offered().map(|server| match &server.description {
+        let described = self.offered().map(|server| match &server.description {
             Some(text) => format!("{} ({})", server.name, clip(&one_line(text), 120)),
             None => server.name.clone(),
         });
         match described.collect::<Vec<_>>().join(", ") {
             list if list.is_empty() => "no servers yet".to_owned(),
             list if list.len() <= bytes => list,
-            _ => list_within(snapshot.offered().map(|server| server.name.as_str()), bytes),
+            _ => list_within(self.offered().map(|server| server.name.as_str()), bytes),
         }
     }
 }

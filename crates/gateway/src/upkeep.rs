@@ -1,6 +1,9 @@
 //! Listing servers: those that are missing from the cache, and those that have grown old.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::time::sleep;
@@ -42,12 +45,14 @@ impl Gateway {
         }
     }
 
-    /// Keeps every listing present and fresh, in the background, until the gateway closes.
-    pub fn keep_listed(self: &Arc<Self>) {
+    /// Keeps each listing present and fresh, in the background, while its server is in use.
+    pub(crate) fn keep_listed(self: &Arc<Self>) {
         for (server, link) in self.in_listing_order() {
-            let gateway = self.clone();
-            let upkeep = async move { gateway.keep_one_listed(&server.name, &link).await };
-            tokio::spawn(self.closing.clone().run_until_cancelled_owned(upkeep));
+            if !link.is_kept_up.swap(true, Relaxed) {
+                let (gateway, dropped) = (self.clone(), link.dropped.clone());
+                let upkeep = async move { gateway.keep_one_listed(&server.name, &link).await };
+                tokio::spawn(dropped.run_until_cancelled_owned(upkeep));
+            }
         }
     }
 
@@ -78,7 +83,7 @@ impl Gateway {
 
     /// Whether the server has a fresh listing afterwards.
     async fn list_in_turn(&self, name: &str, link: &Link, even_if_fresh: bool) -> bool {
-        let turns = if link.is_remote { &self.remote_turns } else { &self.local_turns };
+        let turns = if link.is_remote() { &self.remote_turns } else { &self.local_turns };
         let _turn = turns.acquire().await;
         if !even_if_fresh {
             // A call, or another gateway, may have listed it during the wait.
@@ -87,7 +92,7 @@ impl Gateway {
             }
             let stored = or_warn(self.store.listing(&link.fingerprint));
             if let Some(listing) = stored.filter(|listing| self.freshness(listing).is_some()) {
-                self.published.update(name, |server| {
+                self.published.update(name, &link.fingerprint, |server| {
                     (server.listing, server.health) = (Some(listing.into()), Health::Unasked(None));
                 });
                 return true;
@@ -102,6 +107,11 @@ impl Gateway {
 
     /// How much longer a listing is fresh. One from the future, after a clock change, is not.
     fn freshness(&self, listing: &Listing) -> Option<Duration> {
-        self.catalog_settings.refresh_after.checked_sub(listing.listed_at.elapsed().ok()?)
+        self.published
+            .current()
+            .settings
+            .catalog
+            .refresh_after
+            .checked_sub(listing.listed_at.elapsed().ok()?)
     }
 }

@@ -21,6 +21,7 @@ pub struct Client {
     stdin: Option<ChildStdin>,
     lines: mpsc::Receiver<String>,
     era: Era,
+    capabilities: Value,
     last_id: u64,
     early: HashMap<u64, Reply>,
     pub notifications: Vec<Value>,
@@ -68,7 +69,11 @@ impl Reply {
 }
 
 impl Client {
-    pub fn start(mut command: Command, era: Era) -> Self {
+    pub fn start(command: Command, era: Era) -> Self {
+        Self::start_with(command, era, json!({}))
+    }
+
+    pub fn start_with(mut command: Command, era: Era, capabilities: Value) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();
@@ -77,12 +82,21 @@ impl Client {
         });
         let (early, notifications, greeting) = Default::default();
         let stdin = child.stdin.take();
-        let mut client =
-            Self { child, stdin, lines, era, last_id: 0, early, notifications, greeting };
+        let mut client = Self {
+            child,
+            stdin,
+            lines,
+            era,
+            capabilities,
+            last_id: 0,
+            early,
+            notifications,
+            greeting,
+        };
         let greeting = match era {
             Era::Modern => client.request("server/discover", json!({})),
             Era::Legacy => {
-                let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": info() });
+                let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": client.capabilities, "clientInfo": info() });
                 let reply = client.request("initialize", hello);
                 client.notify("notifications/initialized", json!({}));
                 reply
@@ -110,7 +124,7 @@ impl Client {
             let meta = &mut params["_meta"];
             meta["io.modelcontextprotocol/protocolVersion"] = "2026-07-28".into();
             meta["io.modelcontextprotocol/clientInfo"] = info();
-            meta["io.modelcontextprotocol/clientCapabilities"] = json!({});
+            meta["io.modelcontextprotocol/clientCapabilities"] = self.capabilities.clone();
         }
         self.last_id += 1;
         let id = self.last_id;
@@ -125,16 +139,37 @@ impl Client {
             if let Some(reply) = self.early.remove(&id) {
                 return reply;
             }
-            let line = self.lines.recv_timeout(PATIENCE).expect("a reply");
-            assert!(line.starts_with('{'), "stdout holds more than the protocol: {line}");
-            let message: Value = serde_json::from_str(&line).unwrap_or_default();
-            match message.get("method") {
-                Some(_) => self.notifications.push(message),
-                None => drop(
-                    self.early
-                        .insert(message["id"].as_u64().unwrap_or(id), Reply { line, message }),
-                ),
+            self.read(id);
+        }
+    }
+
+    /// Waits for the child to make a request of its own, answers it, and returns it.
+    pub fn answer(&mut self, result: Value) -> Value {
+        loop {
+            if let Some(at) =
+                self.notifications.iter().position(|message| message.get("id").is_some())
+            {
+                let request = self.notifications.remove(at);
+                self.write(
+                    &json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }).to_string(),
+                );
+                return request;
             }
+            self.read(0);
+        }
+    }
+
+    /// A line that cannot be parsed is taken as the reply to `awaited`.
+    fn read(&mut self, awaited: u64) {
+        let line = self.lines.recv_timeout(PATIENCE).expect("a reply");
+        assert!(line.starts_with('{'), "stdout holds more than the protocol: {line}");
+        let message: Value = serde_json::from_str(&line).unwrap_or_default();
+        match message.get("method") {
+            Some(_) => self.notifications.push(message),
+            None => drop(
+                self.early
+                    .insert(message["id"].as_u64().unwrap_or(awaited), Reply { line, message }),
+            ),
         }
     }
 

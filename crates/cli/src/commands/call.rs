@@ -1,10 +1,12 @@
-use std::process::ExitCode;
+use std::{
+    io::{IsTerminal, stdin},
+    process::ExitCode,
+};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::Value;
 use toolsift_config::read_stdin;
-use toolsift_gateway::{CallRequest, ToolResult};
-use toolsift_shape::text::one_line;
+use toolsift_gateway::{CallFailure, CallRequest, Gateway, ToolResult};
 
 use super::exit_code;
 use crate::{context::Context, output};
@@ -16,6 +18,12 @@ pub struct Call {
     /// Its arguments as a JSON object, or - to read them from stdin
     #[arg(value_name = "JSON")]
     arguments: Option<String>,
+    /// Refuse unless the tool is known to be read-only
+    #[arg(long)]
+    read_only: bool,
+    /// Approve the call, where the policy would ask
+    #[arg(long)]
+    yes: bool,
     /// Print the whole result as JSON, in place of its text
     #[arg(long)]
     json: bool,
@@ -28,10 +36,16 @@ impl Call {
             other => other.unwrap_or_default(),
         };
         let gateway = context.gateway()?;
-        let spinner = output::spinner(format!("calling {}", one_line(&self.name)));
-        let call = async { gateway.call(CallRequest::new(self.name, arguments.into())?).await };
-        let result = call.await;
-        drop(spinner);
+        let request = CallRequest::new(self.name, arguments.into());
+        let result = async {
+            let mut request = request?;
+            (request.read_only, request.is_approved) = (self.read_only, self.yes);
+            call_asking(&gateway, request).await
+        };
+        let result = result.await;
+        if let Err(CallFailure::NeedsApproval(tool)) = &result {
+            bail!("{tool} needs your approval\n  help: run this in a terminal, or add --yes");
+        }
         let result = if self.json { result.unwrap_or_else(ToolResult::error) } else { result? };
         if self.json {
             output::print_json(&result.json())?;
@@ -39,6 +53,28 @@ impl Call {
             output::print(&as_text(&result))?;
         }
         Ok(exit_code(!result.is_error()))
+    }
+}
+
+async fn call_asking(
+    gateway: &Gateway,
+    mut request: CallRequest,
+) -> Result<ToolResult, CallFailure> {
+    loop {
+        let spinner = output::spinner("calling".to_owned());
+        let result = gateway.call(&request).await;
+        drop(spinner);
+        match result {
+            Err(CallFailure::NeedsApproval(tool)) if stdin().is_terminal() => {
+                output::say(&format!("{}\n[y/N]", request.question()));
+                let answer = tokio::task::spawn_blocking(|| stdin().lines().next()).await;
+                request.is_approved = matches!(answer, Ok(Some(Ok(line))) if matches!(&*line.trim().to_lowercase(), "y" | "yes"));
+                if !request.is_approved {
+                    return Err(CallFailure::Declined(tool));
+                }
+            }
+            result => return result,
+        }
     }
 }
 

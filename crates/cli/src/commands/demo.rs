@@ -48,7 +48,7 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
         output::print(&format!(
             "\n> search_tools {query:?}\n{reply}\n\n> call_tool {tool} {arguments}"
         ))?;
-        let result = gateway.call(CallRequest::new(tool.to_owned(), arguments.into())?).await?;
+        let result = gateway.call(&CallRequest::new(tool.to_owned(), arguments.into())?).await?;
         let text = as_text(&result);
         if result.is_error() {
             bail!("{tool} failed: {text}");

@@ -1,4 +1,5 @@
 mod call;
+mod completions;
 mod demo;
 mod eval;
 mod explain;
@@ -30,6 +31,8 @@ pub enum Command {
     Tune(tune::Tune),
     /// Search and call three reference servers, and count the tokens saved (needs npx)
     Demo,
+    /// Print a completion script for your shell
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -43,6 +46,7 @@ impl Command {
             Self::Eval(eval) => eval.run(context).await,
             Self::Tune(tune) => tune.run(context).await,
             Self::Demo => demo::run(context).await,
+            Self::Completions(completions) => completions.run(),
         }
     }
 }

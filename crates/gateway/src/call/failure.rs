@@ -17,6 +17,17 @@ pub enum CallFailure {
     UnknownTool { name: String, near: Vec<String> },
     #[error("Not sent: wrong arguments for {tool}.\n- {}\n{signature}", problems.join("\n- "))]
     BadArguments { tool: String, problems: Vec<String>, signature: String },
+    #[error("Not sent: the user's policy does not allow {0}.")]
+    Denied(String),
+    #[error("Not sent: {0} is not known to be read-only. Call it with call_tool.")]
+    NotReadOnly(String),
+    #[error(
+        "Not sent: {0} needs the user's approval, and this client cannot ask for it. The user \
+         can run `toolsift call {0}` in a terminal, or use a client with elicitation."
+    )]
+    NeedsApproval(String),
+    #[error("Not sent: the user did not approve this call to {0}.")]
+    Declined(String),
     #[error("Not sent: server {server} is unavailable: {reason}.")]
     Down { server: String, reason: String },
     #[error("Server {server} refused the call: {reason}.")]
@@ -43,6 +54,8 @@ impl CallFailure {
         match self {
             Self::UnknownTool { .. } => "unknown_tool",
             Self::Malformed(_) | Self::BadArguments { .. } => "bad_arguments",
+            Self::Denied(_) | Self::NotReadOnly(_) => "denied",
+            Self::NeedsApproval(_) | Self::Declined(_) => "needs_approval",
             Self::Down { .. } => "server_down",
             Self::Refused { .. } | Self::Failed { .. } | Self::Unfinished { .. } => "server_error",
             Self::OutcomeUnknown { .. } => "outcome_unknown",

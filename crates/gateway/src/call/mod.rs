@@ -1,4 +1,4 @@
-//! The one call path: resolve, check the arguments, send, shape, record.
+//! The one call path: resolve, authorise, check the arguments, send, shape, record.
 
 mod check;
 mod failure;
@@ -18,6 +18,7 @@ use toolsift_store::Happening;
 
 use crate::{
     Gateway,
+    access::Names,
     catalog::Entry,
     naming::is_under,
     snapshot::{Health, ServerEntry, Snapshot},
@@ -30,29 +31,43 @@ pub use result::ToolResult;
 const NEAR_NAMES: usize = 3;
 const NEAR_NAME_TOKENS: usize = 100;
 const LONGEST_REASON: usize = 4000;
-const LONGEST_LOGGED_NAME: usize = 400;
+const LONGEST_NAME: usize = 400;
 const INVALID_PARAMS: i32 = -32602;
 
 impl Gateway {
-    pub async fn call(&self, request: CallRequest) -> Result<ToolResult, CallFailure> {
+    pub async fn call(&self, request: &CallRequest) -> Result<ToolResult, CallFailure> {
         let started = Instant::now();
-        let result = self.send(&request).await;
+        let result = self.send(request).await;
         let outcome = match &result {
             Ok(result) if result.is_error() => "tool_error",
             Ok(_) => "ok",
             Err(failure) => failure.kind(),
         };
-        let tool = clip(&request.name, LONGEST_LOGGED_NAME);
+        let tool = clip(&request.name, LONGEST_NAME);
         self.record(started, Happening::Call { tool, outcome: outcome.to_owned() });
         result
     }
 
     async fn send(&self, request: &CallRequest) -> Result<ToolResult, CallFailure> {
         let mut snapshot = self.published.current();
-        if let Err(refusal) = self.admit(&snapshot, request) {
-            snapshot = self.second_look(&snapshot, &request.name, refusal).await?;
+        match self.admit(&snapshot, request) {
+            Err(refusal @ (CallFailure::Denied(_) | CallFailure::NotReadOnly(_))) => {
+                return Err(refusal);
+            }
+            Err(refusal) => snapshot = self.second_look(&snapshot, &request.name, refusal).await?,
+            // A tool that was read-only when it was cached may be so no longer.
+            Ok((_, server)) if request.read_only && !has_live_listing(server) => {
+                let link = server.link.as_ref().ok_or_else(|| unavailable(server))?;
+                link.server.prepare().await.map_err(|cause| down(server, &cause))?;
+                snapshot = self.published.current();
+            }
+            Ok(_) => {}
         }
         let (tool, server) = self.admit(&snapshot, request)?;
+        // Last, so that nobody is asked about a call that would be refused.
+        if snapshot.catalog().rules(tool).access.needs_approval && !request.is_approved {
+            return Err(CallFailure::NeedsApproval(request.name.clone()));
+        }
         let Some(link) = &server.link else { return Err(unavailable(server)) };
         let call = Call {
             tool: &tool.tool().name,
@@ -73,15 +88,34 @@ impl Gateway {
         Ok(result)
     }
 
-    /// Resolves the name and checks the arguments.
+    /// Resolves the name, authorises the route, and checks the arguments.
     fn admit<'a>(
         &self,
         snapshot: &'a Snapshot,
         request: &CallRequest,
     ) -> Result<(&'a Entry, &'a ServerEntry), CallFailure> {
         let catalog = snapshot.catalog();
-        let tool = catalog.find(&request.name).ok_or_else(|| unknown(snapshot, &request.name))?;
-        let problems = catalog.checker(tool).problems(&request.arguments);
+        let name = &request.name;
+        let Some(tool) = catalog.find(name) else {
+            // A tool that the policy denies is not in the catalogue at all.
+            let is_denied = snapshot.servers.iter().any(|server| {
+                let tool = name.strip_prefix(&server.name).filter(|_| is_under(name, &server.name));
+                tool.is_some_and(|tool| {
+                    !Names([name, &format!("{}{tool}", server.key)])
+                        .are_allowed(&snapshot.settings.policy)
+                })
+            });
+            return Err(if is_denied {
+                CallFailure::Denied(clip(&one_line(name), LONGEST_NAME))
+            } else {
+                unknown(snapshot, name)
+            });
+        };
+        let rules = catalog.rules(tool);
+        if request.read_only && !rules.access.is_read_only {
+            return Err(CallFailure::NotReadOnly(name.clone()));
+        }
+        let problems = rules.checker.problems(&request.arguments);
         if !problems.is_empty() {
             let (tool, signature) = (request.name.clone(), self.signature(tool));
             return Err(CallFailure::BadArguments { tool, problems, signature });
@@ -154,7 +188,7 @@ fn unknown(snapshot: &Snapshot, name: &str) -> CallFailure {
         let tool = &tools[position];
         Signature::new(&tool.name, &tool.definition()).brief(NEAR_NAME_TOKENS).text
     });
-    CallFailure::UnknownTool { name: clip(&one_line(name), 300), near: near.collect() }
+    CallFailure::UnknownTool { name: clip(&one_line(name), LONGEST_NAME), near: near.collect() }
 }
 
 fn down(server: &ServerEntry, cause: &dyn ToString) -> CallFailure {

@@ -3,6 +3,7 @@
 use rmcp::model::{JsonObject, ProgressNotificationParam};
 use serde_json::Value;
 use tokio::sync::mpsc;
+use toolsift_shape::text::visible_json;
 
 use super::CallFailure;
 
@@ -13,6 +14,10 @@ pub struct CallRequest {
     pub(crate) name: String,
     /// Always an object.
     pub(crate) arguments: Value,
+    /// It came by the route that reaches only read-only tools.
+    pub read_only: bool,
+    /// The user has said yes to this very call.
+    pub is_approved: bool,
     pub(crate) meta: JsonObject,
     pub(crate) progress: Option<mpsc::Sender<ProgressNotificationParam>>,
 }
@@ -21,7 +26,27 @@ impl CallRequest {
     /// `arguments` is an object, the text of one, or null for none.
     pub fn new(name: String, arguments: Value) -> Result<Self, CallFailure> {
         let arguments = object(arguments)?.into();
-        Ok(Self { name, arguments, meta: JsonObject::new(), progress: None })
+        Ok(Self {
+            name,
+            arguments,
+            read_only: false,
+            is_approved: false,
+            meta: JsonObject::new(),
+            progress: None,
+        })
+    }
+
+    /// What the user is asked. The arguments are JSON, so none of them can pose as our words.
+    pub fn question(&self) -> String {
+        const LONGEST: usize = 4000;
+        let arguments = visible_json(&format!("{:#}", self.arguments));
+        let (shown, hidden) = arguments.split_at(arguments.floor_char_boundary(LONGEST));
+        let hidden = if hidden.is_empty() {
+            String::new()
+        } else {
+            format!("… and {} more bytes", hidden.len())
+        };
+        format!("Allow this call to {}?\n{shown}{hidden}", self.name)
     }
 
     /// Reads the arguments of `call_tool`, repairing only what can mean one thing.

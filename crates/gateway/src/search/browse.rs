@@ -52,7 +52,8 @@ pub(super) fn server(page: &mut Page, snapshot: &Snapshot, position: usize) {
         let room = page.left().saturating_sub(CLOSING_LINE);
         let share = room / (tools.len() - shown);
         let rendered = if share >= SHORTEST_SIGNATURE {
-            Signature::new(&tool.name, &tool.definition()).brief(share.min(3 * SHORTEST_SIGNATURE))
+            Signature::new(&tool.name, &snapshot.catalog().shown(tool))
+                .brief(share.min(3 * SHORTEST_SIGNATURE))
         } else {
             Rendered { text: tool.name.to_string(), tokens: cost(&tool.name), trimmed: true }
         };

@@ -105,7 +105,7 @@ fn choose<'a>(
         let is_likely = request.format == Format::Json || ranking.is_leading(hit);
         Shown {
             tool,
-            definition: tool.definition(),
+            definition: snapshot.catalog().shown(tool),
             hit: *hit,
             in_full: is_good && is_likely && (hit.exact || !is_repeated),
         }

@@ -80,7 +80,7 @@ impl Gateway {
         let reply = tokio::task::spawn_blocking(move || {
             // The first answer of a run is never held up for the model.
             if !is_first {
-                gateway.embeddings.wait_for_loading();
+                gateway.published.current().settings.embeddings.wait_for_loading();
             }
             gateway.reply(&request, server)
         });
@@ -89,7 +89,8 @@ impl Gateway {
         let snapshot = self.published.current();
         for Answered { query, hits, is_good_match } in &reply.queries {
             let links = snapshot.servers.iter().filter_map(|server| server.link.as_ref());
-            let query = links.fold(query.clone(), |query, link| link.redactor.redact(&query));
+            let query =
+                links.fold(query.clone(), |query, link| link.config.redactor.redact(&query));
             self.record(
                 started,
                 Happening::Search { query, hits: hits.clone(), is_good_match: *is_good_match },
@@ -125,7 +126,7 @@ impl Gateway {
         find(&|known| known == name)
             .or_else(|| find(&|known| known.eq_ignore_ascii_case(&as_key)))
             .ok_or_else(|| {
-                let known = self.server_list(snapshot.settings.search.reply_tokens);
+                let known = snapshot.server_list(snapshot.settings.search.reply_tokens);
                 SearchError::UnknownServer { name: clip(&one_line(name), 80), known }
             })
     }
@@ -166,7 +167,7 @@ impl Gateway {
             let is_eligible =
                 |tool: usize| only.is_none_or(|only| catalog.tools[tool].server == only);
             let read = Query::new(query, &snapshot.settings.synonyms);
-            let vectors = self.embeddings.meaning(&snapshot, &read);
+            let vectors = snapshot.settings.embeddings.meaning(&snapshot, &read);
             let meaning = vectors.as_ref().map(|(tools, query)| Meaning { tools, query });
             let ranking = index.rank(&read, meaning, is_eligible);
             steps.push(Step { query, ranking });
@@ -176,7 +177,7 @@ impl Gateway {
         notices::write(&mut page, &snapshot, &steps, only);
         match only {
             _ if !steps.is_empty() => {
-                let servers = |bytes| self.server_list(bytes);
+                let servers = |bytes| snapshot.server_list(bytes);
                 hits::write(&mut page, &snapshot, &steps, request, servers);
             }
             Some(server) => browse::server(&mut page, &snapshot, server),

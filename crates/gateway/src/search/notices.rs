@@ -31,6 +31,9 @@ pub(super) fn write(page: &mut Page, snapshot: &Snapshot, steps: &[Step], only: 
         .collect();
     concerned.sort_by_key(|server| (server.listing.is_none(), !is_named(server)));
 
+    page.footnote(
+        snapshot.notice.as_ref().map(|notice| fitted(notice, page.budget / 8)).unwrap_or_default(),
+    );
     let share = page.budget / if only.is_some() { 3 } else { 16 };
     let mut starting = concerned.iter().filter(|server| server.is_starting()).peekable();
     if starting.peek().is_some() {

@@ -87,6 +87,12 @@ impl<'a> Judge<'a> {
             (Signal::Deletes, !wanted.meets(does) && does == Actions::named("delete")),
             (Signal::Opposite, self.is_opposite(&name)),
             (Signal::Number, self.wants_many == profile.is_for_many),
+            (
+                Signal::OnlyOne,
+                wanted.only_looks()
+                    && !profile.is_for_many
+                    && self.terms.iter().take(3).any(|term| *term == "all"),
+            ),
             (Signal::Common, profile.is_common),
             (Signal::Phrased, profile.is_in_book),
             (Signal::Deprecated, profile.is_deprecated),

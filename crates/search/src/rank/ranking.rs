@@ -63,6 +63,7 @@ impl Ranking {
         let sum: f32 = hits.iter().map(|hit| (hit.score - top).exp()).sum();
         hits.iter_mut().for_each(|hit| hit.likelihood = (hit.score - top).exp() / sum);
 
+        let is_connected = hits.iter().any(|hit| hit.signals[Signal::Product] > 0.0);
         let clues = hits.first().map(|best| {
             let signals = best.signals;
             Clues::from_iter([
@@ -75,8 +76,12 @@ impl Ranking {
                 (Clue::Server, signals[Signal::Server]),
                 (Clue::Product, signals[Signal::Product]),
                 (
-                    Clue::Absent,
+                    Clue::Elsewhere,
                     f32::from(!query.products.is_empty()) * (1.0 - signals[Signal::Product]),
+                ),
+                (
+                    Clue::Absent,
+                    f32::from(!query.products.is_empty() && !is_connected) * (1.0 - length),
                 ),
                 (Clue::Name, signals[Signal::WholeName].cbrt()),
                 (Clue::Phrased, signals[Signal::Phrased]),

@@ -74,6 +74,7 @@ measures! {
         Deletes: "deletes unasked",
         Opposite: "opposite",
         Number: "one or many",
+        OnlyOne: "one, asked for all",
         Common: "everyday tool",
         /// Phrases give a tool more chances to match. This evens that out.
         Phrased: "has phrasebook",
@@ -94,6 +95,8 @@ measures! {
         Unknown: "words no tool has",
         Server: "server named",
         Product: "product named",
+        Elsewhere: "other product named",
+        /// In a short query, where it can hardly be an aside.
         Absent: "product not connected",
         Name: "name asked",
         Phrased: "has phrasebook",

@@ -1,5 +1,7 @@
 //! The gateway as an MCP server.
 
+mod approval;
+
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rmcp::{
@@ -18,8 +20,9 @@ use toolsift_wire::{RAW_CALL, RAW_LIST, RawResult, Stdio};
 use crate::{
     CallFailure, CallRequest, Gateway, SearchRequest, ToolResult,
     snapshot::Snapshot,
-    tools::{CALL_TOOL, SEARCH_TOOLS},
+    tools::{CALL_READONLY_TOOL, CALL_TOOL, SEARCH_TOOLS},
 };
+use approval::OpenQuestions;
 
 const PROGRESS_BACKLOG: usize = 64;
 
@@ -31,7 +34,8 @@ pub struct ServeError(Box<ServerInitializeError>);
 pub async fn serve_stdio(gateway: Arc<Gateway>) -> Result<(), ServeError> {
     let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
     let _ = gateway.recorder.client.set(format!("{started}-{}", std::process::id()));
-    let service = Service { gateway, listed_pins: Mutex::new(None) };
+    let service =
+        Service { gateway, listed: Mutex::new(None), questions: OpenQuestions::default() };
     match service.serve(Stdio::open()).await {
         Ok(service) => drop(service.waiting().await),
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
@@ -42,8 +46,9 @@ pub async fn serve_stdio(gateway: Arc<Gateway>) -> Result<(), ServeError> {
 
 struct Service {
     gateway: Arc<Gateway>,
-    /// The pinned tools as the client knows them, once it has asked.
-    listed_pins: Mutex<Option<Vec<Value>>>,
+    /// Our tools as the client knows them, once it has asked.
+    listed: Mutex<Option<Vec<Value>>>,
+    questions: OpenQuestions,
 }
 
 impl ServerHandler for Service {
@@ -55,9 +60,9 @@ impl ServerHandler for Service {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        self.pins_changed().await;
+        self.tools_changed().await;
         while context.peer.notify_tool_list_changed().await.is_ok() {
-            self.pins_changed().await;
+            self.tools_changed().await;
         }
     }
 
@@ -69,7 +74,7 @@ impl ServerHandler for Service {
         loop {
             tokio::select! {
                 () = context.cancelled() => return Ok(()),
-                () = self.pins_changed() => drop(context.sink().notify_tool_list_changed().await),
+                () = self.tools_changed() => drop(context.sink().notify_tool_list_changed().await),
             }
         }
     }
@@ -82,6 +87,7 @@ impl ServerHandler for Service {
     ) -> Result<CustomResult, ErrorData> {
         let era =
             context.protocol_version().map_or(Era::Legacy, |version| Era::of(version.as_str()));
+        self.gateway.follow_config().await;
         match request.method.as_str() {
             RAW_CALL => {}
             RAW_LIST => return Ok(self.list(era).await.into()),
@@ -92,19 +98,17 @@ impl ServerHandler for Service {
             _ => JsonObject::new(),
         };
         let arguments = params.swap_remove("arguments").unwrap_or_default();
-        let name = params.get("name").and_then(Value::as_str).unwrap_or_default();
-        let result = context.ct.run_until_cancelled(self.run(name, arguments, &context)).await;
-        let result = result.ok_or_else(|| ErrorData::internal_error("cancelled", None))??;
-        Ok(result.for_client(era).into())
+        let result =
+            context.ct.run_until_cancelled(self.run(&params, arguments, era, &context)).await;
+        Ok(result.ok_or_else(|| ErrorData::internal_error("cancelled", None))??.into())
     }
 }
 
 impl Service {
     async fn list(&self, era: Era) -> RawResult {
         self.gateway.wait_for_pins().await;
-        *self.listed_pins.lock().unwrap_or_else(PoisonError::into_inner) =
-            Some(self.gateway.published.current().pinned());
         let tools = self.gateway.tools();
+        *self.listed.lock().unwrap_or_else(PoisonError::into_inner) = Some(tools.clone());
         RawResult::from(&match era {
             Era::Legacy => json!({ "tools": tools }),
             Era::Modern => {
@@ -114,33 +118,36 @@ impl Service {
     }
 
     /// Waits until the list that the client has is out of date.
-    async fn pins_changed(&self) {
+    async fn tools_changed(&self) {
         let is_outdated = |snapshot: &Snapshot| {
-            let mut listed = self.listed_pins.lock().unwrap_or_else(PoisonError::into_inner);
-            listed.take_if(|listed| *listed != snapshot.pinned()).is_some()
+            let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
+            listed.take_if(|listed| *listed != snapshot.tools()).is_some()
         };
         self.gateway.published.wait_for(is_outdated).await;
     }
 
     async fn run(
         &self,
-        tool: &str,
+        params: &JsonObject,
         arguments: Value,
+        era: Era,
         context: &RequestContext<RoleServer>,
-    ) -> Result<ToolResult, ErrorData> {
-        Ok(match tool {
+    ) -> Result<RawResult, ErrorData> {
+        let tool = params.get("name").and_then(Value::as_str).unwrap_or_default();
+        let request = match tool {
             SEARCH_TOOLS => {
                 let search = async { self.gateway.search(SearchRequest::parse(arguments)?).await };
-                search.await.map_or_else(ToolResult::error, |reply| ToolResult::text(&reply.text))
+                let result = search
+                    .await
+                    .map_or_else(ToolResult::error, |reply| ToolResult::text(&reply.text));
+                return Ok(result.for_client(era));
             }
-            CALL_TOOL => self
-                .call(CallRequest::parse(arguments), context)
-                .await
-                .unwrap_or_else(ToolResult::error),
-            _ if let Some(name) = self.gateway.published.current().pin_named(tool).cloned() => self
-                .call(CallRequest::new(name, arguments), context)
-                .await
-                .unwrap_or_else(ToolResult::error),
+            CALL_TOOL => CallRequest::parse(arguments),
+            CALL_READONLY_TOOL => CallRequest::parse(arguments)
+                .map(|request| CallRequest { read_only: true, ..request }),
+            _ if let Some(name) = self.gateway.published.current().pin_named(tool).cloned() => {
+                CallRequest::new(name, arguments)
+            }
             _ => {
                 let message = format!(
                     "there is no such tool here. Find one with {SEARCH_TOOLS}, and pass its name \
@@ -148,15 +155,50 @@ impl Service {
                 );
                 return Err(ErrorData::invalid_params(message, None));
             }
-        })
+        };
+        let result = async { self.call_asking(request?, params, era, context).await };
+        Ok(result.await.unwrap_or_else(|failure| ToolResult::error(failure).for_client(era)))
+    }
+
+    /// Makes the call, with the user's approval where it needs that.
+    async fn call_asking(
+        &self,
+        mut request: CallRequest,
+        params: &JsonObject,
+        era: Era,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<RawResult, CallFailure> {
+        let mut answer = self.questions.answer(params, &request);
+        loop {
+            if answer == Some(false) {
+                return Err(CallFailure::Declined(request.name));
+            }
+            request.is_approved = answer.is_some();
+            match self.call(&mut request, context).await {
+                Err(refusal @ CallFailure::NeedsApproval(_)) if approval::can_ask(context) => {
+                    match era {
+                        Era::Modern => {
+                            return self
+                                .questions
+                                .ask(&request.question(), &request)
+                                .ok_or(refusal);
+                        }
+                        Era::Legacy => {
+                            answer = Some(approval::ask_now(&request.question(), context).await)
+                        }
+                    }
+                }
+                result => return Ok(result?.for_client(era)),
+            }
+            self.gateway.follow_config().await;
+        }
     }
 
     async fn call(
         &self,
-        request: Result<CallRequest, CallFailure>,
+        request: &mut CallRequest,
         context: &RequestContext<RoleServer>,
     ) -> Result<ToolResult, CallFailure> {
-        let mut request = request?;
         // The protocol's own keys describe this connection, not the one to the server.
         let is_passed_on =
             |key: &str| key != "progressToken" && !key.starts_with("io.modelcontextprotocol/");
@@ -168,12 +210,18 @@ impl Service {
 
         let (sender, mut reports) = mpsc::channel(PROGRESS_BACKLOG);
         request.progress = Some(sender);
+        let call = async {
+            let result = self.gateway.call(request).await;
+            // Which ends the relay.
+            request.progress = None;
+            result
+        };
         let relay = async {
             while let Some(mut report) = reports.recv().await {
                 report.progress_token = token.clone();
                 let _ = context.peer.notify_progress(report).await;
             }
         };
-        tokio::join!(self.gateway.call(request), relay).0
+        tokio::join!(call, relay).0
     }
 }
