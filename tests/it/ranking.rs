@@ -25,6 +25,8 @@ fn office() -> Home {
             plain("list_repositories", "Returns the repositories."),
             plain("create_reservation", "Holds a court."),
             plain("post_notice", "Puts a notice in a channel."),
+            plain("youtube", "Mirrors a feed."),
+            plain("get_transcript", "Returns the captions of a YouTube video."),
             plain("scrape", "Reads the page at a URL."),
         ]),
     );
@@ -60,6 +62,7 @@ fn queries_are_understood() {
         ("memberList", "club__list_members"),
         ("https://example.test/members/list", "club__scrape"),
         ("tell #general \"remove member, unlock door\"", "club__post_notice"),
+        ("YouTube video captions", "club__get_transcript"),
         ("weather forecast", "misc__tq"),
         ("明天的天气", "misc__tq"),
         ("删除成员", "club__remove_member"),

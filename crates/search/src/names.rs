@@ -1,19 +1,22 @@
 //! Tool names as people and models write them.
 
+use crate::products::is_product;
+
 /// The same for names that differ only in case, or in `-` for `_`.
 pub(crate) fn name_key(name: &str) -> String {
     name.to_lowercase().replace(['-', ' '], "_")
 }
 
 /// The keys of the tool names that `query` may spell out: all of it if it is one word,
-/// and otherwise each word that looks like an identifier.
+/// and otherwise each word that looks like an identifier and is not one like "GitHub".
 pub(crate) fn spelled_names(query: &str) -> Vec<String> {
     let words: Vec<&str> = query
         .split(|c: char| !c.is_alphanumeric() && !"_-./".contains(c))
         .map(|word| word.trim_end_matches('.'))
         .filter(|word| !word.is_empty())
         .collect();
-    let names = words.iter().filter(|word| words.len() == 1 || is_identifier(word));
+    let names =
+        words.iter().filter(|word| words.len() == 1 || (is_identifier(word) && !is_product(word)));
     names.map(|name| name_key(name)).collect()
 }
 

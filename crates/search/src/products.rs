@@ -43,6 +43,10 @@ static PRODUCTS: LazyLock<HashMap<String, Product>> = LazyLock::new(|| {
     products
 });
 
+pub(crate) fn is_product(word: &str) -> bool {
+    !word.contains('_') && PRODUCTS.contains_key(&squashed(word))
+}
+
 /// Every run of words that could be a name, squashed. Longer runs come first at each word.
 pub(crate) fn runs(words: &[Word]) -> impl Iterator<Item = (Range<usize>, String)> {
     (0..words.len()).flat_map(move |start| {
