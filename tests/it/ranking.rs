@@ -73,11 +73,14 @@ fn queries_are_understood() {
 }
 
 #[test]
-fn a_product_that_is_not_connected_is_no_good_match() {
+fn a_product_that_is_not_connected_is_never_passed_off_as_found() {
     let home = office();
     let mut client = home.serve();
-    assert!(client.search("create a ticket in jira").starts_with("No good match"));
-    assert!(client.search("create a ticket in zendesk").starts_with("zendesk__create_ticket"));
+    assert!(client.search("list the instagram followers").starts_with("No good match"));
+    assert!(
+        client.search("create a ticket in jira").ends_with("None of these tools mentions jira.")
+    );
+    assert!(!client.search("create a ticket in zendesk").contains("None of these"));
 }
 
 #[test]

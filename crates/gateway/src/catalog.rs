@@ -26,6 +26,7 @@ pub(crate) struct Entry {
     listing: Arc<Listing>,
     position: usize,
     settings: Option<Box<ToolSettings>>,
+    access: OnceLock<Access>,
 }
 
 impl Entry {
@@ -40,10 +41,7 @@ impl Entry {
 
     /// With the config's description, if it has one.
     pub fn definition(&self) -> Value {
-        self.described(self.original())
-    }
-
-    fn described(&self, mut definition: Value) -> Value {
+        let mut definition = self.original();
         if let Some(description) =
             self.settings.as_ref().and_then(|settings| settings.description.as_deref())
         {
@@ -51,12 +49,6 @@ impl Entry {
         }
         definition
     }
-}
-
-/// What a call needs from a tool's definition, worked out on its first call.
-pub(crate) struct Rules {
-    pub checker: Checker,
-    pub access: Access,
 }
 
 pub(crate) struct Catalog {
@@ -68,7 +60,7 @@ pub(crate) struct Catalog {
     uses_phrasebook: bool,
     index: OnceLock<Result<Index, IndexError>>,
     pub vectors: OnceLock<Vectors>,
-    rules: DashMap<Arc<str>, Arc<Rules>>,
+    checkers: DashMap<Arc<str>, Arc<Checker>>,
 }
 
 impl Catalog {
@@ -96,6 +88,7 @@ impl Catalog {
                     listing: listing.clone(),
                     position,
                     settings,
+                    access: OnceLock::new(),
                 })
             }));
         }
@@ -110,7 +103,7 @@ impl Catalog {
             uses_phrasebook: settings.search.phrasebook,
             index: OnceLock::new(),
             vectors: OnceLock::new(),
-            rules: DashMap::with_shard_amount(4),
+            checkers: DashMap::with_shard_amount(4),
         }
     }
 
@@ -123,28 +116,22 @@ impl Catalog {
         &self.tools[start..self.tools.partition_point(|tool| tool.server <= server)]
     }
 
-    pub fn rules(&self, tool: &Entry) -> Arc<Rules> {
-        let work_out = || {
-            let definition = tool.original();
-            Arc::new(Rules {
-                checker: Checker::new(&definition["inputSchema"]),
-                access: self.access(tool, &definition),
-            })
-        };
-        self.rules.entry(tool.name.clone()).or_insert_with(work_out).clone()
+    pub fn checker(&self, tool: &Entry) -> Arc<Checker> {
+        let compile = || Arc::new(Checker::new(&tool.original()["inputSchema"]));
+        self.checkers.entry(tool.name.clone()).or_insert_with(compile).clone()
     }
 
-    fn access(&self, tool: &Entry, original: &Value) -> Access {
-        let as_written = format!("{}__{}", self.servers[tool.server].key, tool.tool().name);
-        Access::new(&Names([&tool.name, &as_written]), original, &self.policy)
+    pub fn access(&self, tool: &Entry) -> Access {
+        *tool.access.get_or_init(|| {
+            let as_written = format!("{}__{}", self.servers[tool.server].key, tool.tool().name);
+            Access::new(&Names([&tool.name, &as_written]), &tool.original(), &self.policy)
+        })
     }
 
     /// The definition for a search reply, which says if the tool is read-only.
     pub fn shown(&self, tool: &Entry) -> Value {
-        let original = tool.original();
-        let is_read_only = self.access(tool, &original).is_read_only;
-        let mut definition = tool.described(original);
-        if is_read_only {
+        let mut definition = tool.definition();
+        if self.access(tool).is_read_only {
             let texts = ["description", "title"]
                 .map(|key| definition[key].as_str().unwrap_or_default().trim());
             let text = texts.into_iter().find(|text| !text.is_empty()).unwrap_or_default();

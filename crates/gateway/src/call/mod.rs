@@ -65,7 +65,7 @@ impl Gateway {
         }
         let (tool, server) = self.admit(&snapshot, request)?;
         // Last, so that nobody is asked about a call that would be refused.
-        if snapshot.catalog().rules(tool).access.needs_approval && !request.is_approved {
+        if snapshot.catalog().access(tool).needs_approval && !request.is_approved {
             return Err(CallFailure::NeedsApproval(request.name.clone()));
         }
         let Some(link) = &server.link else { return Err(unavailable(server)) };
@@ -111,11 +111,10 @@ impl Gateway {
                 unknown(snapshot, name)
             });
         };
-        let rules = catalog.rules(tool);
-        if request.read_only && !rules.access.is_read_only {
+        if request.read_only && !catalog.access(tool).is_read_only {
             return Err(CallFailure::NotReadOnly(name.clone()));
         }
-        let problems = rules.checker.problems(&request.arguments);
+        let problems = catalog.checker(tool).problems(&request.arguments);
         if !problems.is_empty() {
             let (tool, signature) = (request.name.clone(), self.signature(tool));
             return Err(CallFailure::BadArguments { tool, problems, signature });

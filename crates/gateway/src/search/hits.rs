@@ -60,6 +60,11 @@ pub(super) fn write(
             (true, _) => page.line(format!("For {query:?}:")),
         }
 
+        if let Some(product) = step.ranking.absent_product.filter(|_| step.ranking.is_good_match())
+        {
+            page.footnote(format!("None of these tools mentions {product}."));
+        }
+
         let shown = choose(page, snapshot, step, request);
         let best = shown.first().filter(|best| best.in_full).map(|best| best.tool.server);
         let instructions = best.filter(|server| !instructed.contains(server)).and_then(|server| {

@@ -2,7 +2,7 @@ use super::{
     keywords::Keywords,
     signals::{Clue, Clues, Reason, Signal, Signals, weights},
 };
-use crate::Query;
+use crate::{Query, terms::entries};
 
 const FEWEST: usize = 2;
 const MOST: usize = 5;
@@ -33,6 +33,8 @@ pub struct Ranking {
     pub words: Vec<String>,
     /// Where the query stands between short, 0, and long, 1.
     pub length: f32,
+    /// A product that a short query names, and none of the hits belongs to or mentions.
+    pub absent_product: Option<&'static str>,
     clues: Clues,
     weights: (Signals, Clues),
 }
@@ -94,7 +96,17 @@ impl Ranking {
             ])
         });
         let words = query.concepts.iter().map(|concept| concept.word.text.clone()).collect();
-        Self { hits, matching, words, length, clues: clues.unwrap_or_default(), weights }
+        let absent = query.products.first().filter(|_| !is_connected && length < 0.5);
+        let absent_product = absent.and_then(|product| entries(&product.names).next());
+        Self {
+            hits,
+            matching,
+            absent_product,
+            words,
+            length,
+            clues: clues.unwrap_or_default(),
+            weights,
+        }
     }
 
     /// The chance that any tool fits.
