@@ -6,15 +6,20 @@ mod catalog;
 mod commands;
 mod config;
 mod corpus;
+#[cfg(unix)]
+mod doctor;
 mod embeddings;
 mod http;
+mod logins;
 mod pins;
 #[cfg(unix)]
 mod processes;
 mod ranking;
 mod results;
 mod search;
+mod secrets;
 mod shop;
+mod sse;
 mod tuning;
 
 use toolsift_testkit::Home;

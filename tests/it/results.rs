@@ -25,6 +25,8 @@ fn json_passes_unchanged_on_every_transport_and_in_every_pair_of_eras() {
                 .push(home.remote(&format!("{era}-{replies}"), &["--era", era, "--http", replies]));
         }
     }
+    servers.push("sse".to_owned());
+    remotes.push(home.remote("sse", &["--http", "sse"]));
     let arguments = r#"{"z":12345678901234567890123,"a":[0.10,{"y":null,"b":"é\u0000"}]}"#;
     for (era, ending) in [(Era::Legacy, "}}"), (Era::Modern, r#","resultType":"complete"}}"#)] {
         let mut client = home.serve_in(era);

@@ -3,7 +3,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::Secret;
+use url::Url;
+
+use crate::{Environment, Paths, Secret};
 
 /// Names the configs of the gateways that a process runs under, so that a gateway can tell
 /// when it has been started by itself, however indirectly.
@@ -41,6 +43,15 @@ pub struct Remote {
     pub headers: BTreeMap<String, Secret>,
     pub transport: Transport,
     pub oauth: OAuth,
+    /// Absent where the entry brings its own authorization.
+    pub login: Option<LoginPlace>,
+}
+
+/// Where a server's login is kept. Two entries with one URL have a login each.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LoginPlace {
+    pub folder: PathBuf,
+    pub entry: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -62,9 +73,26 @@ pub struct OAuth {
     pub callback_port: Option<u16>,
 }
 
+impl LoginPlace {
+    pub(crate) fn of(
+        entry: &str,
+        url: &Url,
+        headers: &BTreeMap<String, Secret>,
+        environment: &Environment,
+    ) -> Option<Self> {
+        let has_header = headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
+        if has_header || !url.username().is_empty() || url.password().is_some() {
+            return None;
+        }
+        let folder = Paths::discover(environment).ok()?.state_dir.join("logins");
+        Some(Self { folder, entry: entry.to_owned() })
+    }
+}
+
 impl Launch {
     /// A digest of what defines the server, under which its listing is cached. Its name and
     /// timeouts play no part; its credentials do, since they can decide which tools it has.
+    /// A login counts among them, and goes by the name.
     pub fn fingerprint(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         let mut add = |label: &str, text: &str| {
@@ -81,6 +109,7 @@ impl Launch {
             }
             Self::Http(remote) => {
                 add("url", remote.url.expose());
+                remote.login.iter().for_each(|place| add("login", &place.entry));
                 &remote.headers
             }
         };

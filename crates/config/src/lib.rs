@@ -23,7 +23,7 @@ use std::{collections::BTreeMap, path::Path};
 
 pub use edit::{EditError, Editor};
 pub use error::{ConfigError, Mistake};
-pub use launch::{LINEAGE_VARIABLE, Launch, OAuth, Program, Remote, Transport};
+pub use launch::{LINEAGE_VARIABLE, Launch, LoginPlace, OAuth, Program, Remote, Transport};
 pub use paths::Paths;
 pub use policy::{Patterns, Policy, Profile};
 pub use secret::{Redactor, Secret};

@@ -1,4 +1,8 @@
-use std::fmt;
+use std::{
+    collections::VecDeque,
+    fmt,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use percent_encoding::percent_decode_str;
 use url::Url;
@@ -30,18 +34,32 @@ const HIDDEN: &str = "[redacted]";
 /// them would garble every message. A telling name lowers the bar.
 const SHORTEST: usize = 8;
 const SHORTEST_NAMED: usize = 4;
+/// Tokens rotate, and old ones are worthless.
+const MOST_LEARNED: usize = 32;
 
 /// Removes a server's credentials from text that it sent back, such as its stderr.
 #[derive(Debug, Clone, Default)]
 pub struct Redactor {
     /// Longest first, so that no part of a longer one is left behind.
     secrets: Vec<Secret>,
+    /// Those that the config does not hold, newest first. Clones share them.
+    learned: Arc<Mutex<VecDeque<Secret>>>,
 }
 
 impl Redactor {
     pub fn redact(&self, text: &str) -> String {
-        let secrets = self.secrets.iter();
+        let learned = self.learned.lock().unwrap_or_else(PoisonError::into_inner);
+        let secrets = learned.iter().chain(&self.secrets);
         secrets.fold(text.to_owned(), |text, secret| text.replace(secret.expose(), HIDDEN))
+    }
+
+    /// Hides a credential that was obtained while running, such as an access token.
+    pub fn learn(&self, secret: &str) {
+        let mut learned = self.learned.lock().unwrap_or_else(PoisonError::into_inner);
+        if secret.len() >= SHORTEST_NAMED && learned.iter().all(|known| known.0 != secret) {
+            learned.push_front(Secret(secret.to_owned()));
+            learned.truncate(MOST_LEARNED);
+        }
     }
 
     /// Hides the value of a variable or header.

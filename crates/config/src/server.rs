@@ -7,8 +7,8 @@ use std::{
 };
 
 use crate::{
-    ConfigError, Environment, Launch, Mistake, OAuth, Program, Redactor, Remote, Secret, Transport,
-    env_file, source::Source, variables::Expander,
+    ConfigError, Environment, Launch, LoginPlace, Mistake, OAuth, Program, Redactor, Remote,
+    Secret, Transport, env_file, source::Source, variables::Expander,
 };
 
 /// Variables that reach every server, even when the config names them for only one.
@@ -213,7 +213,7 @@ impl Draft {
         from_files.iter().for_each(|(name, value)| redactor.hide_setting(name, value));
 
         let launch = match &self.url {
-            Some(url) => self.remote(url, expander, redactor),
+            Some(url) => self.remote(url, expander, redactor, environment),
             None => self.program(from_files, expander, redactor, environment, base),
         };
         if let Some(unusable) = files.into_iter().find_map(Result::err) {
@@ -230,6 +230,7 @@ impl Draft {
         url: &str,
         expander: &mut Expander,
         redactor: &mut Redactor,
+        environment: &Environment,
     ) -> Result<Launch, Unavailable> {
         let url = expander.expand(url);
         redactor.hide_url(&url);
@@ -245,6 +246,7 @@ impl Draft {
             .for_each(|secret| redactor.hide_setting("secret", secret.expose()));
         match url::Url::parse(&url) {
             Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => Ok(Launch::Http(Remote {
+                login: LoginPlace::of(&self.key, &parsed, &headers, environment),
                 url: url.into(),
                 headers,
                 transport: self.transport,

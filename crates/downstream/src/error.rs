@@ -7,9 +7,9 @@ use humantime::format_duration;
 pub enum StartError {
     #[error(
         "its command `{command}` was not found. Install it, or give its full path in the \
-         config. PATH is {path}"
+         config. {searched}"
     )]
-    NotFound { command: String, path: String },
+    NotFound { command: String, searched: String },
     #[error("its command is a whole command line. Keep `{0}` there, and put the rest in args")]
     CommandLine(String),
     #[error("its cwd {0} is not a folder. Create it, or correct the config")]
@@ -20,6 +20,11 @@ pub enum StartError {
     BadHeader(String),
     #[error("{0}")]
     Http(String),
+    /// A new login would cure it.
+    #[error("{0}")]
+    Login(String),
+    #[error("{first} (and as an HTTP+SSE server, {second})")]
+    NorSse { first: Box<Self>, second: Box<Self> },
     #[error("{0}")]
     Ended(String),
     #[error(

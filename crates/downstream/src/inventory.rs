@@ -54,6 +54,7 @@ impl Connection {
                 {
                     return Ok(tools);
                 }
+                Err(CallError::NotSent(cause @ StartError::Login(_))) => return Err(cause),
                 Err(error) => return Err(StartError::Listing(error.to_string())),
             };
             bytes += page.as_str().len();

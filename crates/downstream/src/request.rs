@@ -14,7 +14,7 @@ use tokio::{
 };
 use toolsift_wire::{RawResult, UNREADABLE};
 
-use crate::{CallError, StartError, connection::Connection, http::HttpError};
+use crate::{CallError, connection::Connection, http::HttpError};
 
 /// Progress renews a timeout until this long has passed, or the timeout if that is longer.
 const CEILING: Duration = Duration::from_secs(60 * 60);
@@ -104,8 +104,10 @@ impl Connection {
                 CallError::OutcomeUnknown(self.retired().await.to_string())
             }
             ServiceError::TransportSend(error) => match HttpError::within(&error) {
-                Some(http @ (HttpError::Unreachable(_) | HttpError::SessionExpired)) => {
-                    let cause = StartError::Http(redact(http));
+                Some(http)
+                    if http.is_before_sending() || matches!(http, HttpError::SessionExpired) =>
+                {
+                    let cause = http.redacted(&self.config.redactor);
                     self.retire(cause.clone());
                     cause.into()
                 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use toolsift_config::{Launch, ServerConfig};
+use toolsift_login::Account;
 use toolsift_wire::RawResult;
 
 use crate::{
@@ -58,7 +59,22 @@ impl Server {
     ) -> Self {
         let (sender, demands) = mpsc::unbounded_channel();
         let backoff = Default::default();
-        tasks.spawn(Supervisor { config, launch, era, observer, demands, closing, backoff }.run());
+        let account = match &launch {
+            Launch::Http(remote) => Account::of(remote, &config.redactor),
+            Launch::Stdio(_) => None,
+        };
+        let supervisor = Supervisor {
+            config,
+            launch,
+            account,
+            signed_in_at: None,
+            era,
+            observer,
+            demands,
+            closing,
+            backoff,
+        };
+        tasks.spawn(supervisor.run());
         Self { demands: sender, connection: ArcSwapOption::empty(), relied_on: AtomicU64::new(0) }
     }
 

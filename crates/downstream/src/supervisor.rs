@@ -7,6 +7,7 @@
 //! | Running | its listing, if it was never called | Stopped |
 //! | Starting, Running | a failure | Backoff |
 //! | Backoff | a demand, once the wait is over | Starting |
+//! | Backoff for want of a login | a new login | Starting |
 //! | any | shutdown | Closed |
 
 use std::{
@@ -25,6 +26,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 use toolsift_config::{Launch, ServerConfig};
+use toolsift_login::Account;
 
 use crate::{
     Era, Inventory, Observer, StartError, backoff::Backoff, connection::Connection, handshake,
@@ -66,6 +68,9 @@ enum State {
 pub(crate) struct Supervisor {
     pub config: Arc<ServerConfig>,
     pub launch: Launch,
+    pub account: Option<Arc<Account>>,
+    /// Of the login that the last start had.
+    pub signed_in_at: Option<String>,
     pub era: Option<Era>,
     pub observer: Observer,
     pub demands: mpsc::UnboundedReceiver<Demand>,
@@ -81,9 +86,15 @@ impl Supervisor {
                 State::Stopped => self.next_demand().await.map_or(State::Closed, State::Starting),
                 State::Starting(demand) => self.start(demand).await,
                 State::Running(connection, demand) => self.serve(connection, demand).await,
+                State::Backoff { until, cause: cause @ StartError::Login(_) } => {
+                    self.await_login(until, cause).await
+                }
                 State::Backoff { until, cause } => self.back_off(until, cause).await,
-                State::Closed => return,
+                State::Closed => break,
             };
+        }
+        if let Some(account) = &self.account {
+            account.settle().await;
         }
     }
 
@@ -93,7 +104,10 @@ impl Supervisor {
 
     async fn start(&mut self, demand: Demand) -> State {
         tracing::info!("starting {}", self.config.key);
-        let greeted = handshake::greet(&self.config, &self.launch, self.era, &self.closing).await;
+        let account = self.account.as_ref();
+        self.signed_in_at = account.and_then(|account| account.signed_in_at());
+        let greeted =
+            handshake::greet(&self.config, &self.launch, account, self.era, &self.closing).await;
         match greeted.and_then(|greeted| Connection::new(greeted, self.config.clone())) {
             Ok(connection) => {
                 self.era = Some(connection.era());
@@ -188,6 +202,30 @@ impl Supervisor {
     fn fail(&mut self, cause: StartError) -> State {
         tracing::info!("{} is down: {cause}", self.config.key);
         State::Backoff { until: Instant::now() + self.backoff.fail(), cause }
+    }
+
+    /// Backs off, but only until somebody signs in. Then the server is listed unasked.
+    async fn await_login(&mut self, until: Instant, cause: StartError) -> State {
+        let Some(account) = self.account.clone() else { return State::Stopped };
+        let known = self.signed_in_at.clone();
+        loop {
+            let demand = tokio::select! {
+                biased;
+                demand = self.next_demand() => demand,
+                () = account.signed_in_since(known.as_deref()) => {
+                    Some(Demand::List(oneshot::channel().0))
+                }
+            };
+            match demand {
+                None => return State::Closed,
+                Some(demand) if account.signed_in_at() != known => {
+                    self.backoff.reset();
+                    return State::Starting(demand);
+                }
+                Some(demand) if until <= Instant::now() => return State::Starting(demand),
+                Some(demand) => demand.refuse(&cause),
+            }
+        }
     }
 
     async fn back_off(&mut self, until: Instant, cause: StartError) -> State {

@@ -36,15 +36,9 @@ impl Model {
                 file: file.to_owned(),
                 cause,
             };
-            // A mirror's address may hold credentials.
-            let broke = |error: reqwest::Error| {
-                let error = error.without_url();
-                let causes =
-                    std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
-                failed(causes.last().map(ToString::to_string).unwrap_or_default())
-            };
+            let broke = |error| failed(toolsift_http::cause(&error));
             let hub = mirror.unwrap_or(HUB).trim_end_matches('/');
-            let client = reqwest::Client::builder()
+            let client = toolsift_http::builder(hub)
                 .connect_timeout(Duration::from_secs(10))
                 .read_timeout(Duration::from_secs(60));
             let request = client

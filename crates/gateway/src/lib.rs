@@ -26,6 +26,7 @@ pub use call::{CallFailure, CallRequest, ToolResult};
 pub use embeddings::NoEmbeddings;
 pub use exported::ExportError;
 pub use gateway::Gateway;
+pub use naming::server_names;
 pub use search::{
     Answered, Candidate, Explanation, Format, SearchError, SearchReply, SearchRequest,
 };

@@ -8,7 +8,7 @@ const SEPARATOR: &str = "__";
 
 /// The name of each server. Where several keys come out alike, one that needed no change
 /// keeps its name, and the others get a suffix.
-pub(crate) fn server_names(keys: &[&str]) -> Vec<String> {
+pub fn server_names(keys: &[&str]) -> Vec<String> {
     let names: Vec<String> = keys.iter().map(|key| key.replace(|c| !is_safe(c), "-")).collect();
     let mut uses = HashMap::<&str, usize>::new();
     names.iter().for_each(|name| *uses.entry(name).or_default() += 1);

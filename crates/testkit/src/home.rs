@@ -143,6 +143,9 @@ impl Home {
             .env("TOOLSIFT_HOME", self.folder.path());
         command
             .env_remove("TOOLSIFT_LOG")
+            // Neither the user's profile nor their keychain is ours to touch.
+            .env_remove("SHELL")
+            .env("DBUS_SESSION_BUS_ADDRESS", "unix:path=no-bus")
             .env("HF_HUB_OFFLINE", "1")
             .envs(self.variables.iter().cloned());
         command

@@ -1,8 +1,10 @@
 mod call;
 mod demo;
+mod doctor;
 mod eval;
 mod explain;
 mod index;
+mod login;
 mod search;
 mod serve;
 mod status;
@@ -24,6 +26,12 @@ pub enum Command {
     Call(call::Call),
     /// Show what is known of each server, without starting any
     Status(status::Status),
+    /// Start each server, and explain what is wrong and how to fix it
+    Doctor(doctor::Doctor),
+    /// Sign in to a remote server
+    Login(login::Login),
+    /// Forget the login of a remote server
+    Logout(login::Logout),
     /// Score search against a file of labelled queries
     Eval(eval::Eval),
     /// Propose synonyms and phrases from searches that missed
@@ -40,6 +48,9 @@ impl Command {
             Self::Search(search) => search.run(context).await,
             Self::Call(call) => call.run(context).await,
             Self::Status(status) => status.run(context),
+            Self::Doctor(doctor) => doctor.run(context).await,
+            Self::Login(login) => login.run(context).await,
+            Self::Logout(logout) => logout.run(context).await,
             Self::Eval(eval) => eval.run(context).await,
             Self::Tune(tune) => tune.run(context).await,
             Self::Demo => demo::run(context).await,

@@ -51,13 +51,14 @@ pub(super) fn addressed(
     }
 }
 
-/// The events of a stream, each rewritten so that rmcp's parser leaves its result as text.
-/// One that cannot be read fails `request`, the request that the stream answers.
-pub(super) fn events(
-    response: Response,
-    results: Results,
-    request: Option<RequestId>,
-) -> BoxStream<'static, Result<Sse, sse_stream::Error>> {
+/// Why a stream of events broke off.
+pub(super) struct Cut {
+    error: sse_stream::Error,
+    pub is_oversized: bool,
+}
+
+/// The events of a stream, none larger than a message may be.
+pub(super) fn bounded_events(response: Response) -> BoxStream<'static, Result<Sse, Cut>> {
     let unparsed = Arc::new(AtomicUsize::new(0));
     let counter = unparsed.clone();
     let chunks = response.bytes_stream().map(move |chunk| {
@@ -69,15 +70,28 @@ pub(super) fn events(
     });
     let events = SseStream::from_bytes_stream(chunks).map(move |event| {
         let is_oversized = unparsed.swap(0, Relaxed) > MAX_MESSAGE_BYTES;
+        event.map_err(|error| Cut { error, is_oversized })
+    });
+    events.boxed()
+}
+
+/// The events of a stream, each rewritten so that rmcp's parser leaves its result as text.
+/// One that cannot be read fails `request`, the request that the stream answers.
+pub(super) fn events(
+    response: Response,
+    results: Results,
+    request: Option<RequestId>,
+) -> BoxStream<'static, Result<Sse, sse_stream::Error>> {
+    let events = bounded_events(response).map(move |event| {
         let (event, decoded) = match event {
             Ok(mut event) => {
                 let decoded = event.data.take().map(|data| decode(&data, results));
                 (event, decoded.unwrap_or(Decoded::Noise))
             }
-            Err(_) if is_oversized && request.is_some() => {
+            Err(cut) if cut.is_oversized && request.is_some() => {
                 (Sse::default(), Decoded::Malformed(Malformed::reply(None, too_large())))
             }
-            Err(error) => return Err(error),
+            Err(cut) => return Err(cut.error),
         };
         let message = match decoded {
             Decoded::Message(message) => Some(addressed(message, request.as_ref())),

@@ -2,21 +2,17 @@
 //! stay as text, and so that a failure says whether the server can have seen the request.
 
 mod body;
+mod client;
 mod error;
 mod param_headers;
+mod sse;
 
-use std::{
-    collections::HashMap,
-    net::IpAddr,
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use futures::stream::BoxStream;
 use reqwest::{
-    Method, RequestBuilder, Response, StatusCode, Url,
-    header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue},
-    redirect,
+    Method, RequestBuilder, Response, StatusCode,
+    header::{CONTENT_TYPE, HeaderName, HeaderValue},
 };
 use rmcp::{
     ErrorData,
@@ -35,85 +31,36 @@ use rmcp::{
     },
 };
 use sse_stream::Sse;
-use toolsift_config::Remote;
 use toolsift_wire::{Decoded, Results, decode};
 
-use crate::StartError;
+pub(crate) use client::HttpClient;
 pub(crate) use error::HttpError;
 pub(crate) use param_headers::ParamHeaders;
+pub(crate) use sse::SseTransport;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 type Error = StreamableHttpError<HttpError>;
 
 const MAX_CALLS_IN_FLIGHT: usize = 1024;
-const MAX_REDIRECTS: usize = 5;
 
-pub(crate) fn transport(
-    remote: &Remote,
-) -> Result<StreamableHttpClientTransport<HttpClient>, StartError> {
-    let mut config = StreamableHttpClientTransportConfig::with_uri(remote.url.expose());
-    for (name, value) in &remote.headers {
-        let header = name.parse().ok().zip(value.expose().trim().parse::<HeaderValue>().ok());
-        let (name, mut value) = header.ok_or_else(|| StartError::BadHeader(name.clone()))?;
-        value.set_sensitive(true);
-        config.custom_headers.insert(name, value);
-    }
+pub(crate) fn streamable(client: HttpClient) -> StreamableHttpClientTransport<HttpClient> {
+    let mut config = StreamableHttpClientTransportConfig::with_uri(client.url.as_str());
     config.max_concurrent_requests = MAX_CALLS_IN_FLIGHT;
     // The supervisor reconnects, so that the caller hears that its session's state is gone.
     config.reinit_on_expired_session = false;
-    Ok(StreamableHttpClientTransport::with_client(HttpClient::shared(remote)?, config))
+    StreamableHttpClientTransport::with_client(client, config)
 }
 
-#[derive(Clone)]
-pub(crate) struct HttpClient(reqwest::Client);
-
 impl HttpClient {
-    /// Loading the system's certificates is slow, so all servers share two clients.
-    fn shared(remote: &Remote) -> Result<Self, StartError> {
-        type Shared = LazyLock<reqwest::Result<reqwest::Client>>;
-        static REMOTE: Shared = LazyLock::new(|| builder().build());
-        static LOOPBACK: Shared = LazyLock::new(|| builder().no_proxy().build());
-        let is_loopback = Url::parse(remote.url.expose()).is_ok_and(|url| {
-            let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-            host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-        });
-        let client = if is_loopback { &*LOOPBACK } else { &*REMOTE };
-        client.as_ref().cloned().map(Self).map_err(|error| {
-            StartError::Http(format!("HTTP cannot be set up: {}", error::root_cause(error)))
-        })
-    }
-
-    fn request(
+    fn in_session(
         &self,
         method: Method,
-        uri: &str,
         session: Option<&str>,
         headers: Headers,
     ) -> RequestBuilder {
-        let mut headers: reqwest::header::HeaderMap = headers.into_iter().collect();
-        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        headers.remove(CONTENT_TYPE);
-        let request = self.0.request(method, uri).headers(headers);
+        let request = self.request(method, &self.url).headers(headers.into_iter().collect());
         session.into_iter().fold(request, |request, id| request.header(HEADER_SESSION_ID, id))
     }
-}
-
-fn builder() -> reqwest::ClientBuilder {
-    // Headers carry credentials, and other redirects turn a POST into a GET.
-    let same_origin = redirect::Policy::custom(|attempt| {
-        let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
-        let keeps_body = matches!(attempt.status().as_u16(), 307 | 308);
-        let follows = stays && keeps_body && attempt.previous().len() <= MAX_REDIRECTS;
-        if follows { attempt.follow() } else { attempt.stop() }
-    });
-    reqwest::Client::builder()
-        .user_agent(concat!("toolsift/", env!("CARGO_PKG_VERSION")))
-        .redirect(same_origin)
-        .referer(false)
-        .connect_timeout(Duration::from_secs(20))
-        // Node and uvicorn close an idle connection after 5 s. A call that raced the close
-        // would have an unknown outcome.
-        .pool_idle_timeout(Duration::from_secs(4))
 }
 
 impl StreamableHttpClient for HttpClient {
@@ -121,7 +68,7 @@ impl StreamableHttpClient for HttpClient {
 
     async fn post_message(
         &self,
-        uri: Arc<str>,
+        _uri: Arc<str>,
         message: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
         _token: Option<String>,
@@ -134,8 +81,8 @@ impl StreamableHttpClient for HttpClient {
         if let Some(ParamHeaders(more)) = sent.and_then(|sent| sent.request.extensions().get()) {
             headers.extend(more.iter().cloned());
         }
-        let request = self.request(Method::POST, &uri, session.as_deref(), headers);
-        let response = request.json(&message).send().await.map_err(HttpError::from)?;
+        let request = self.in_session(Method::POST, session.as_deref(), headers);
+        let response = self.send(request.json(&message)).await?;
         let status = response.status();
         if !status.is_success() {
             let error = refusal(status, &body::opening(response).await, session.is_some(), sent)?;
@@ -168,17 +115,21 @@ impl StreamableHttpClient for HttpClient {
 
     async fn get_stream(
         &self,
-        uri: Arc<str>,
+        _uri: Arc<str>,
         session: Option<Arc<str>>,
         last_event: Option<String>,
         _token: Option<String>,
         headers: Headers,
     ) -> Result<BoxStream<'static, Result<Sse, sse_stream::Error>>, Error> {
-        let mut request = self.request(Method::GET, &uri, session.as_deref(), headers);
+        let mut request = self.in_session(Method::GET, session.as_deref(), headers);
         if let Some(id) = last_event {
             request = request.header(HEADER_LAST_EVENT_ID, id);
         }
-        let response = request.send().await.map_err(HttpError::from)?;
+        let response = match self.send(request).await {
+            // The next call will say so.
+            Err(HttpError::Login(_)) => return Err(Error::ServerDoesNotSupportSse),
+            outcome => outcome?,
+        };
         match response.status() {
             status if status.is_server_error() => Err(HttpError::status(status, "").into()),
             status if status.is_success() && has_type(&response, EVENT_STREAM_MIME_TYPE) => {
@@ -191,13 +142,13 @@ impl StreamableHttpClient for HttpClient {
 
     async fn delete_session(
         &self,
-        uri: Arc<str>,
+        _uri: Arc<str>,
         session: Arc<str>,
         _token: Option<String>,
         headers: Headers,
     ) -> Result<(), Error> {
-        let request = self.request(Method::DELETE, &uri, Some(&session), headers);
-        Ok(request.send().await.map(drop).map_err(HttpError::from)?)
+        let request = self.in_session(Method::DELETE, Some(&session), headers);
+        Ok(self.send(request).await.map(drop)?)
     }
 }
 

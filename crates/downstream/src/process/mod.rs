@@ -1,19 +1,22 @@
 //! A server's program, with everything that it starts.
 
+mod locate;
+mod login_shell;
 mod stderr;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod tree;
 
-use std::{ffi::OsString, process::Stdio, time::Duration};
+use std::{process::Stdio, time::Duration};
 
 use tokio::{
     process::{ChildStdin, ChildStdout, Command},
     time::timeout,
 };
-use toolsift_config::{LINEAGE_VARIABLE, Program, Redactor, ServerConfig};
+use toolsift_config::{LINEAGE_VARIABLE, Program, ServerConfig};
 
 use crate::StartError;
+use locate::{Located, locate};
 use stderr::Stderr;
 use tree::Tree;
 
@@ -34,16 +37,18 @@ pub(crate) struct Ending {
 }
 
 impl Process {
-    pub fn spawn(
+    pub async fn spawn(
         program: &Program,
         config: &ServerConfig,
     ) -> Result<(Self, ChildStdout, ChildStdin), StartError> {
-        let mut command = Command::new(locate(program, &config.redactor)?);
+        let Located { file, path } = locate(program, &config.redactor).await?;
+        let mut command = Command::new(file);
         command.args(program.args.iter().map(|arg| arg.expose())).current_dir(&program.cwd);
         for name in &program.withheld {
             command.env_remove(name);
         }
         command.envs(program.env.iter().map(|(name, value)| (name, value.expose())));
+        command.envs(path.map(|path| ("PATH", path)));
         command.env(LINEAGE_VARIABLE, &program.lineage);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
 
@@ -75,33 +80,4 @@ impl Process {
         self.tree.kill().await;
         Ending { status, stderr: self.stderr.last_lines() }
     }
-}
-
-/// Finds the program as a shell would, in the server's own PATH, with Windows' endings.
-fn locate(program: &Program, redactor: &Redactor) -> Result<std::path::PathBuf, StartError> {
-    if !program.cwd.is_dir() {
-        return Err(StartError::NoFolder(redactor.redact(&program.cwd.to_string_lossy())));
-    }
-    let is_path =
-        |name: &str| name == "PATH" || (cfg!(windows) && name.eq_ignore_ascii_case("PATH"));
-    let own = program.env.iter().find(|(name, _)| is_path(name));
-    let path: Option<OsString> =
-        own.map(|(_, path)| path.expose().into()).or_else(|| std::env::var_os("PATH"));
-    let find = |command: &str| which::which_in(command, path.as_ref(), &program.cwd);
-    find(&program.command).or_else(|_| {
-        // A file that is there but cannot be run gets a better message from the system.
-        let file = program.cwd.join(&program.command);
-        if program.command.contains(std::path::is_separator) && file.is_file() {
-            return Ok(file);
-        }
-        Err(match program.command.split_once(' ') {
-            Some((first, rest)) if find(first).is_ok() || rest.starts_with('-') => {
-                StartError::CommandLine(redactor.redact(first))
-            }
-            _ => StartError::NotFound {
-                command: redactor.redact(&program.command),
-                path: redactor.redact(&path.as_deref().unwrap_or_default().to_string_lossy()),
-            },
-        })
-    })
 }

@@ -7,30 +7,59 @@ use std::{
 use axum::{
     Router,
     body::Body,
-    extract::{DefaultBodyLimit, State},
+    extract::{DefaultBodyLimit, Request, State},
     http::{HeaderMap, StatusCode},
+    middleware::{self, Next},
     response::{IntoResponse, Response},
     routing::post,
 };
 use futures::{StreamExt, channel::mpsc};
 use serde_json::{Value, json};
 
-use crate::{Era, Fault, Replies, protocol::Fixture};
+use crate::{Era, Fault, Replies, oauth, protocol::Fixture, sse};
 
 pub async fn serve(fixture: Arc<Fixture>) -> io::Result<()> {
     let listener = tokio::net::TcpListener::bind((fixture.options.address, 0)).await?;
-    writeln!(io::stdout(), "http://{}/mcp", listener.local_addr()?)?;
-    let routes = Router::new().route("/mcp", post(reply)).layer(DefaultBodyLimit::disable());
+    let origin = format!("http://{}", listener.local_addr()?);
+    writeln!(io::stdout(), "{origin}/mcp")?;
+    let routes = match fixture.options.http {
+        Some(Replies::Sse) => sse::routes(),
+        _ => Router::new().route("/mcp", post(reply)),
+    };
+    let routes = routes
+        .fallback(StatusCode::NOT_FOUND)
+        .layer(middleware::from_fn_with_state(fixture.clone(), admit))
+        .merge(oauth::routes(&origin, &fixture))
+        .layer(DefaultBodyLimit::disable());
     axum::serve(listener, routes.with_state(fixture)).await
+}
+
+async fn admit(State(fixture): State<Arc<Fixture>>, request: Request, next: Next) -> Response {
+    let header = request.headers().get("authorization").and_then(|value| value.to_str().ok());
+    let token = header.and_then(|value| value.strip_prefix("Bearer "));
+    if fixture.has(Fault::QuoteRequest) {
+        let quote = format!("{} {:?}", request.uri(), request.headers());
+        (StatusCode::FORBIDDEN, quote).into_response()
+    } else if token != fixture.options.token.as_deref() && !request.uri().path().contains("/.") {
+        (StatusCode::UNAUTHORIZED, format!("{token:?} is no token of ours")).into_response()
+    } else {
+        next.run(request).await
+    }
+}
+
+/// The answer to a call of `http_status`.
+pub fn asked_status(fixture: &Fixture, message: &Value) -> Option<Response> {
+    (message["params"]["name"] == "http_status").then(|| {
+        fixture.record("call http_status");
+        let arguments = &message["params"]["arguments"];
+        let status = StatusCode::from_u16(arguments["status"].as_u64().unwrap_or(500) as u16);
+        let body = arguments["body"].as_str().unwrap_or("the plan does not cover this");
+        (status.unwrap_or_default(), body.to_owned()).into_response()
+    })
 }
 
 async fn reply(State(fixture): State<Arc<Fixture>>, headers: HeaderMap, body: String) -> Response {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-    let token = header("authorization").and_then(|value| value.strip_prefix("Bearer "));
-    if token != fixture.options.token.as_deref() {
-        return (StatusCode::UNAUTHORIZED, format!("{token:?} is no token of ours"))
-            .into_response();
-    }
     let mut message: Value = serde_json::from_str(&body).unwrap_or_default();
     let session = fixture.session.load(Relaxed).to_string();
     if fixture.options.era == Era::Legacy && message["method"] != "initialize" {
@@ -50,11 +79,8 @@ async fn reply(State(fixture): State<Arc<Fixture>>, headers: HeaderMap, body: St
             Some(_) => return StatusCode::NOT_FOUND.into_response(),
         }
     }
-    if message["params"]["name"] == "http_status" {
-        fixture.record("call http_status");
-        let status = message["params"]["arguments"]["status"].as_u64().unwrap_or(500) as u16;
-        let status = StatusCode::from_u16(status).unwrap_or_default();
-        return (status, "the plan does not cover this").into_response();
+    if let Some(response) = asked_status(&fixture, &message) {
+        return response;
     }
     if message["method"] == "tools/call" {
         let ours = headers.keys().filter(|name| name.as_str().starts_with("mcp-param-"));

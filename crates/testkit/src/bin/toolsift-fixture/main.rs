@@ -3,7 +3,9 @@
 //! It writes JSON-RPC by hand, because an SDK would not let it break the rules.
 
 mod http;
+mod oauth;
 mod protocol;
+mod sse;
 mod stdio;
 mod tools;
 
@@ -20,7 +22,7 @@ struct Options {
     catalog: Option<PathBuf>,
     #[arg(long, value_enum, default_value = "legacy")]
     era: Era,
-    /// Serve Streamable HTTP on loopback, and print the URL
+    /// Serve HTTP on loopback, and print the URL
     #[arg(long, value_enum)]
     http: Option<Replies>,
     /// The loopback address to serve HTTP on
@@ -29,6 +31,9 @@ struct Options {
     /// The bearer token that HTTP requests must carry
     #[arg(long)]
     token: Option<String>,
+    /// What an HTTP+SSE stream names as its endpoint, in place of the real one
+    #[arg(long)]
+    endpoint: Option<String>,
     #[arg(long, default_value = "100")]
     page_size: usize,
     /// A file that gets a line for each start, request and cancellation
@@ -51,11 +56,13 @@ enum Era {
 enum Replies {
     Json,
     Events,
+    /// The older HTTP+SSE transport
+    Sse,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Fault {
-    /// Exit at once, with $LAST_WORDS on stderr
+    /// Exit at once, with $LAST_WORDS on stderr, and any --token
     ExitAtStart,
     /// Exit when asked for server/discover
     DieOnProbe,
@@ -71,6 +78,12 @@ enum Fault {
     MisaddressErrors,
     /// Refuse an unknown HTTP session with 400 and the request's id
     BlameSession,
+    /// Refuse every HTTP request, quoting all that it carried
+    QuoteRequest,
+    /// Refuse to refresh a token, quoting the request
+    RefuseRefresh,
+    /// Put the sign-in page on another origin, and promise no `iss`
+    SplitIssuer,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -79,6 +92,7 @@ async fn main() -> std::io::Result<()> {
     fixture.record(&format!("start {}", std::process::id()));
     if fixture.has(Fault::ExitAtStart) {
         eprintln!("{}", std::env::var("LAST_WORDS").unwrap_or_default());
+        fixture.options.token.iter().for_each(|token| eprintln!("bad token {token}"));
         std::process::exit(3);
     }
     if fixture.has(Fault::FloodStderr) {

@@ -1,0 +1,214 @@
+//! One login's file.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+use crate::{LoginError, keychain, seal::Key};
+
+const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 4 << 20;
+/// Longer than anyone holds the lock.
+const LOCK_WAIT: Duration = Duration::from_secs(90);
+
+/// What protects a login.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Store {
+    /// Encryption, with a key in the system's keychain.
+    Keychain,
+    /// The file's permissions alone.
+    File,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Login {
+    /// The sign-in service that gave the tokens. No other is ever shown them.
+    pub issuer: Option<String>,
+    pub client_id: String,
+    /// Only from dynamic registration. The config's own is never copied.
+    pub client_secret: Option<String>,
+    pub access_token: String,
+    pub refresh_token: Option<String>,
+    /// In seconds since 1970, shortly before the access token expires.
+    pub renew_at: Option<u64>,
+}
+
+/// A login, and what it takes to write it back in the same way.
+pub(crate) struct Stored {
+    pub login: Login,
+    pub signed_in_at: String,
+    pub key: Option<Key>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    version: u32,
+    signed_in_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    login: Option<Login>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sealed: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+pub(crate) struct Vault {
+    /// Names the file, and the key in the keychain.
+    pub id: String,
+    pub path: PathBuf,
+    folder: PathBuf,
+    /// Kept, so that a keychain which locks later stops nothing.
+    key: Mutex<Option<Key>>,
+}
+
+/// The right to change a login, among all processes.
+pub(crate) struct Locked<'a> {
+    vault: &'a Vault,
+    _lock: File,
+}
+
+impl Vault {
+    pub fn new(folder: &Path, entry: &str, url: &str) -> Self {
+        let identity = format!("{}:{entry}{url}", entry.len());
+        let id = blake3::hash(identity.as_bytes()).to_hex()[..32].to_owned();
+        let path = folder.join(format!("{id}.json"));
+        Self { id, path, folder: folder.to_owned(), key: Mutex::default() }
+    }
+
+    pub fn signed_in_at(&self) -> Option<String> {
+        Some(self.record().ok()??.signed_in_at)
+    }
+
+    pub async fn read(&self) -> Result<Option<Stored>, LoginError> {
+        let Some(Record { signed_in_at, login, sealed, .. }) = self.record()? else {
+            return Ok(None);
+        };
+        if let Some(login) = login {
+            return Ok(Some(Stored { login, signed_in_at, key: None }));
+        }
+        let sealed = sealed.ok_or_else(|| self.damaged())?;
+        let open = |key: Key| Some((serde_json::from_slice(&key.open(&sealed)?).ok()?, key));
+        let known = || self.key.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = *known();
+        let (login, key) = match kept.and_then(open) {
+            Some(opened) => opened,
+            None => keychain::key(&self.id).await?.and_then(open).ok_or_else(|| self.damaged())?,
+        };
+        *known() = Some(key);
+        Ok(Some(Stored { login, signed_in_at, key: Some(key) }))
+    }
+
+    pub async fn lock(&self) -> Result<Locked<'_>, LoginError> {
+        let mut folder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        folder.recursive(true).create(&self.folder).map_err(LoginError::file(&self.folder))?;
+        // The login's own file is replaced, which would leave its lock behind.
+        let path = self.path.with_extension("lock");
+        let lock = File::options().create(true).write(true).truncate(false).open(&path);
+        let (lock, deadline) = (lock.map_err(LoginError::file(&path))?, Instant::now() + LOCK_WAIT);
+        loop {
+            match lock.try_lock() {
+                Ok(()) => return Ok(Locked { vault: self, _lock: lock }),
+                Err(TryLockError::Error(cause)) => return Err(LoginError::File { path, cause }),
+                Err(_) if Instant::now() > deadline => return Err(LoginError::Busy),
+                Err(_) => sleep(Duration::from_millis(25)).await,
+            }
+        }
+    }
+
+    fn record(&self) -> Result<Option<Record>, LoginError> {
+        let mut bytes = Vec::new();
+        match File::open(&self.path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes)) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+            outcome => outcome.map_err(LoginError::file(&self.path))?,
+        };
+        match serde_json::from_slice(&bytes) {
+            Ok(Versioned { version }) if version > VERSION => {
+                Err(LoginError::Newer(self.path.clone()))
+            }
+            _ => serde_json::from_slice(&bytes).map(Some).map_err(|_| self.damaged()),
+        }
+    }
+
+    fn damaged(&self) -> LoginError {
+        LoginError::Damaged(self.path.clone())
+    }
+}
+
+impl Locked<'_> {
+    pub fn write(&self, Stored { login, signed_in_at, key }: Stored) -> Result<(), LoginError> {
+        let Vault { path, folder, .. } = self.vault;
+        let write = || -> io::Result<()> {
+            let mut record = Record { version: VERSION, signed_in_at, login: None, sealed: None };
+            match key {
+                Some(key) => {
+                    let sealed = key.seal(serde_json::to_vec(&login)?);
+                    record.sealed = Some(sealed.ok_or(io::Error::other("encryption failed"))?);
+                }
+                None => record.login = Some(login),
+            }
+            // A temporary file is private from the start.
+            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+            draft.write_all(&serde_json::to_vec_pretty(&record)?)?;
+            draft.as_file().sync_all()?;
+            Ok(draft.persist(path).map(drop)?)
+        };
+        write().map_err(LoginError::file(path))
+    }
+
+    /// Whether there was a login.
+    pub async fn remove(&self) -> Result<bool, LoginError> {
+        let Vault { id, path, .. } = self.vault;
+        let is_sealed = matches!(self.vault.record(), Ok(Some(Record { sealed: Some(_), .. })));
+        match fs::remove_file(path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(false),
+            outcome => outcome.map_err(LoginError::file(path))?,
+        }
+        if is_sealed && let Err(error) = keychain::forget(id).await {
+            tracing::warn!("the login is gone, but its key stays, since {error}");
+        }
+        Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn open(text: &str) -> Result<Login, LoginError> {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("e94b125761b3cc4b8fa02558ed2251fc.json"), text).unwrap();
+        let vault = Vault::new(folder.path(), "wiki", "https://wiki.example.com/mcp");
+        *vault.key.lock().unwrap() = Some(Key([7; 32]));
+        Ok(vault.read().await?.unwrap().login)
+    }
+
+    #[tokio::test]
+    async fn version_1_opens_plain_and_sealed() {
+        let plain = r#"{"version": 1, "signed_in_at": "2027-01-04T12:00:00Z", "login": {
+            "issuer": "https://id.example.com", "client_id": "c", "client_secret": null,
+            "access_token": "a", "refresh_token": "r", "renew_at": 1799064000}}"#;
+        let login = open(plain).await.unwrap();
+        assert_eq!((login.refresh_token.as_deref(), login.renew_at), (Some("r"), Some(1799064000)));
+        let sealed = r#"{"version": 1, "signed_in_at": "2027-01-04T12:00:00Z", "sealed":
+            "AAECAwQFBgcICQoLY6OKHHRstz0o24G+2HoP2M0e1+17BwRCSboM0eu5Tz/8DmSfhfwYiuf82VYizddUGXoeCA=="}"#;
+        assert_eq!(open(sealed).await.unwrap().access_token, "a");
+    }
+
+    #[tokio::test]
+    async fn a_later_version_is_told_from_damage() {
+        assert!(matches!(open(r#"{"version": 2}"#).await, Err(LoginError::Newer(_))));
+        assert!(matches!(open(r#"{"version": 1, "#).await, Err(LoginError::Damaged(_))));
+    }
+}
