@@ -26,7 +26,7 @@ class Home:
     def run(self, *arguments: str, under: tuple[str, ...] = ()) -> tuple[int, str]:
         command = [*under, self.env["TOOLSIFT_BIN"], *arguments]
         done = subprocess.run(
-            command, env=self.env, input="", capture_output=True, text=True, timeout=60
+            command, check=False, env=self.env, input="", capture_output=True, text=True, timeout=60
         )
         return done.returncode, done.stdout + done.stderr
 

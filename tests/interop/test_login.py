@@ -10,8 +10,9 @@ from urllib.request import urlopen
 import anyio
 import httpx2
 import pytest
-from conftest import Home, eventually
 from mcp import Client, StdioServerParameters
+
+from conftest import Home, eventually
 
 
 @pytest.fixture

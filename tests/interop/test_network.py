@@ -13,6 +13,7 @@ from pathlib import Path
 from threading import Thread
 
 import pytest
+
 from conftest import Home
 
 # Only the proxy knows where this is.

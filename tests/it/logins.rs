@@ -128,8 +128,7 @@ fn only_the_answer_to_this_sign_in_from_this_issuer_counts() {
     exit 1
     error: cannot sign in to s: the sign-in failed: Authorization server issuer mismatch: expected [issuer], received https://id.example.test
     exit 1
-    error: cannot sign in to s: the answer does not name its issuer, so it may be another service's
-      help: if you trust the server, add --allow-missing-issuer
+    error: cannot sign in to s: the sign-in failed: Authorization server response missing required issuer: expected [issuer]
     exit 1
     ");
     assert!(home.events("s", "token").is_empty() && files(&home).is_empty());

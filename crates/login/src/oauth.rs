@@ -90,6 +90,10 @@ impl Account {
     }
 
     pub(crate) fn explain(&self, error: &AuthError) -> String {
+        if let AuthError::DiscoveryRequestFailed { url, source } = error {
+            // The rest of the address repeats the server's path, which may hold a key.
+            return self.quote(&format!("{}: {source}", url.origin().ascii_serialization()));
+        }
         let chain = successors(Some(error as &dyn Error), |error| (*error).source());
         self.quote(&chain.map(ToString::to_string).collect::<Vec<_>>().join(": "))
     }
