@@ -6,8 +6,11 @@ mod catalog;
 mod commands;
 mod config;
 mod corpus;
+#[cfg(unix)]
+mod doctor;
 mod embeddings;
 mod http;
+mod logins;
 mod pins;
 mod policy;
 #[cfg(unix)]
@@ -16,7 +19,9 @@ mod ranking;
 mod reload;
 mod results;
 mod search;
+mod secrets;
 mod shop;
+mod sse;
 mod tuning;
 
 use toolsift_testkit::Home;
