@@ -73,7 +73,7 @@ def regimes(known: Path, others: list[Path]) -> Iterator[Regime]:
     yield Regime("half", servers, queries, 0.7, servers[::2])
     yield Regime("half", servers, queries, 0.7, servers[1::2])
     # Without these, every long request would seem to have an answer.
-    strangers = [q | {"relevant": [], "groups": []} for q in read_set(others[0])[1]]
+    strangers: list[Json] = [q | {"relevant": [], "groups": []} for q in read_set(others[0])[1]]
     for start in range(16):
         group = servers[start::16][: 1 + start % 3]
         kept = [q | {"relevant": [t for t in q["relevant"] if is_on(t, group)]} for q in queries]
