@@ -6,13 +6,18 @@ mod catalog;
 mod commands;
 mod config;
 mod corpus;
+mod dialects;
 mod embeddings;
 mod http;
+mod import;
+mod import_access;
+mod manage;
 mod pins;
 #[cfg(unix)]
 mod processes;
 mod ranking;
 mod results;
+mod schema;
 mod search;
 mod shop;
 mod tuning;

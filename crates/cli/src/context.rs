@@ -7,14 +7,18 @@ use std::{
 };
 
 use anyhow::Result;
-use toolsift_config::{Config, ConfigError, Environment, Paths};
+use toolsift_config::{CLIENTS, Client, Config, ConfigError, Environment, Paths};
 use toolsift_gateway::Gateway;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A toolsift TOML file, or a client's mcpServers JSON
+    /// A toolsift TOML file, or a client's own config
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Whose file it is, where its path does not tell
+    #[arg(long, global = true, value_name = "NAME", hide_possible_values = true)]
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(CLIENTS.iter().map(|c| c.name)))]
+    client: Option<String>,
     /// Use only the servers and tools of this profile
     #[arg(long, global = true, value_name = "NAME")]
     profile: Option<String>,
@@ -27,13 +31,14 @@ pub struct Context {
     pub environment: Environment,
     pub paths: Paths,
     pub has_own_config: bool,
-    profile: Option<String>,
+    pub profile: Option<String>,
     gateway: OnceCell<Arc<Gateway>>,
 }
 
 impl Context {
     pub fn new(options: Options) -> Result<Self> {
-        let environment = Environment::current();
+        let client = options.client.as_deref().and_then(Client::named);
+        let environment = Environment { client, ..Environment::current() };
         let mut paths = Paths::discover(&environment)?;
         let has_own_config = options.config.is_some();
         paths.config_file = options.config.unwrap_or(paths.config_file);

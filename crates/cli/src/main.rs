@@ -6,6 +6,7 @@ mod logging;
 mod model;
 mod output;
 mod queries;
+mod tokens;
 
 use std::process::ExitCode;
 

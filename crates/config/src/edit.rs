@@ -8,7 +8,7 @@ use std::{
 
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use crate::{ConfigError, source::Source};
+use crate::{Client, ConfigError, Environment, source::Source};
 
 #[derive(Debug, thiserror::Error)]
 pub enum EditError {
@@ -28,7 +28,7 @@ pub struct Editor {
 impl Editor {
     pub fn open(path: &Path) -> Result<Self, EditError> {
         let source = Source::open(path)?;
-        if source.is_json() {
+        if Client::of(&source, &Environment::default()).is_some() {
             return Err(EditError::NotOurs(source.path));
         }
         let document = source.text.parse().map_err(|error: toml_edit::TomlError| {
@@ -48,7 +48,7 @@ impl Editor {
 
     /// Adds `text` to the list under `key` in the table at `path`, unless it is there.
     pub fn add_to_list(&mut self, path: &[&str], key: &str, text: &str) {
-        let Some(table) = self.table(path) else { return };
+        let Some(table) = table(&mut self.document, path) else { return };
         let item = table.entry(key).or_insert(Array::new().into());
         if let Some(Value::String(single)) = item.as_value() {
             let mut list = Array::from_iter([single.value()]);
@@ -60,17 +60,6 @@ impl Editor {
         {
             list.push(text);
         }
-    }
-
-    fn table(&mut self, path: &[&str]) -> Option<&mut dyn TableLike> {
-        path.iter().try_fold(self.document.as_table_mut() as &mut dyn TableLike, |table, key| {
-            if !table.contains_key(key) {
-                let mut new = Table::new();
-                new.set_implicit(true);
-                table.insert(key, Item::Table(new));
-            }
-            table.get_mut(key)?.as_table_like_mut()
-        })
     }
 
     pub fn text(&self) -> String {
@@ -93,9 +82,24 @@ impl Editor {
     }
 }
 
+/// The table at `path`, which is made if it is missing.
+pub(crate) fn table<'a>(
+    document: &'a mut DocumentMut,
+    path: &[&str],
+) -> Option<&'a mut dyn TableLike> {
+    path.iter().try_fold(document.as_table_mut() as &mut dyn TableLike, |table, key| {
+        if !table.contains_key(key) {
+            let mut new = Table::new();
+            new.set_implicit(true);
+            table.insert(key, Item::Table(new));
+        }
+        table.get_mut(key)?.as_table_like_mut()
+    })
+}
+
 /// Writes a file whole or not at all. It keeps its permissions, and a link to it stays a
 /// link. A new file is private.
-fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
     draft.write_all(content)?;
@@ -104,5 +108,7 @@ fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     }
     draft.as_file().sync_all()?;
     draft.persist(&path)?;
+    // So that after a power cut, no later write is there without this one.
+    let _ = path.parent().map(|folder| fs::File::open(folder).and_then(|folder| folder.sync_all()));
     Ok(())
 }

@@ -3,8 +3,8 @@ use std::{fmt, io, path::PathBuf};
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
     #[error(
-        "there is no config at {}\n  help: create it with a [servers.NAME] table for each \
-         server, or pass your client's mcpServers file with --config",
+        "there is no config at {}\n  help: run `toolsift import` to bring in your clients' \
+         servers, add one with `toolsift add`, or pass a client's own file with --config",
         .0.display()
     )]
     Missing(PathBuf),

@@ -4,10 +4,11 @@
 //! value stands, so every mistake can name its line. [`Config::load`] resolves the tree
 //! once, variables included; nothing later reads a file or the environment for settings.
 
-mod client_json;
+mod client;
 mod edit;
 mod env_file;
 mod error;
+pub mod import;
 mod launch;
 mod native;
 mod paths;
@@ -21,6 +22,7 @@ mod variables;
 
 use std::{collections::BTreeMap, path::Path};
 
+pub use client::{CLIENTS, Client};
 pub use edit::{EditError, Editor};
 pub use error::{ConfigError, Mistake};
 pub use launch::{LINEAGE_VARIABLE, Launch, OAuth, Program, Remote, Transport};
@@ -70,7 +72,7 @@ pub fn read_stdin() -> Result<String, ConfigError> {
 }
 
 impl Config {
-    /// Reads our TOML or a client's `mcpServers` JSON.
+    /// Reads our TOML or a client's own file.
     pub fn load(path: &Path, environment: &Environment) -> Result<Self, ConfigError> {
         Self::read(&Source::open(path)?, environment)
     }
@@ -81,10 +83,9 @@ impl Config {
     }
 
     fn read(source: &Source, environment: &Environment) -> Result<Self, ConfigError> {
-        let (mut config, drafts) = if source.is_json() {
-            (Self::default(), client_json::read(source, environment)?)
-        } else {
-            native::read(source, environment)?
+        let (mut config, drafts) = match Client::of(source, environment) {
+            Some(client) => client::ClientFile::parse(client, source, environment)?.config()?,
+            None => native::read(source, environment)?,
         };
         let above = environment.get(LINEAGE_VARIABLE).unwrap_or_default();
         let mark = &blake3::hash(source.text.as_bytes()).to_hex()[..16];

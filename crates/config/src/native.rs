@@ -100,6 +100,7 @@ fn server(node: Node, defaults: Timeouts) -> Result<Draft, Mistake> {
         Some(_) => ("url", PROGRAM),
         None => ("command", REMOTE),
     };
+    node.read(&["command"], Node::text)?;
     let draft = Draft::read(node, &["url"])?;
     if let Some(setting) = misplaced.iter().find_map(|key| node.get(key)) {
         return Err(setting.mistake(
@@ -147,9 +148,12 @@ fn oauth(node: Node) -> Result<OAuth, Mistake> {
 impl Draft {
     /// Reads the settings that our TOML and clients' JSON spell alike.
     pub(crate) fn read(node: Node, url_keys: &[&str]) -> Result<Self, Mistake> {
-        let members = |key| Ok(node.read(&[key], Node::members)?.unwrap_or_default());
+        let members = |keys: &[&str]| Ok(node.read(keys, Node::members)?.unwrap_or_default());
         let url = node.read(url_keys, Node::text)?;
-        let command = node.read(&["command"], Node::text)?.unwrap_or_default();
+        // OpenCode lists the arguments with the command, and Zed once called it `path`.
+        let words = node.read(&["command", "path"], Node::texts)?.unwrap_or_default();
+        let mut words = words.into_iter();
+        let command = words.next().unwrap_or_default();
         if url.is_none() && command.trim().is_empty() {
             let keys = node.members()?.into_iter();
             let mut near = keys.filter_map(|member| {
@@ -163,11 +167,13 @@ impl Draft {
             ));
         }
         let args = node.read(&["args"], Node::items)?.unwrap_or_default();
-        let env = members("env")?.into_iter().map(|variable: Node| {
-            let value = (!variable.is_null()).then(|| variable.text()).transpose()?;
+        let env = members(&["env", "environment"])?.into_iter().map(|variable: Node| {
+            // TOML has no null.
+            let is_unset = variable.read(&["unset"], Node::flag)? == Some(true);
+            let value = (!variable.is_null() && !is_unset).then(|| variable.text()).transpose()?;
             Ok((variable.key.to_owned(), value))
         });
-        let headers = members("headers")?.into_iter();
+        let headers = members(&["headers", "http_headers"])?.into_iter();
         let enabled = node.read(&["enabled"], Node::flag)?.unwrap_or(true);
         Ok(Self {
             key: node.key.to_owned(),
@@ -178,7 +184,10 @@ impl Draft {
                 .map(|header: Node| Ok((header.key.to_owned(), header.text()?)))
                 .collect::<Result<_, Mistake>>()?,
             command,
-            args: args.into_iter().map(Node::text).collect::<Result<_, _>>()?,
+            args: words
+                .map(Ok)
+                .chain(args.into_iter().map(Node::text))
+                .collect::<Result<_, _>>()?,
             env: env.collect::<Result<_, Mistake>>()?,
             cwd: node.read(&["cwd"], Node::text)?,
             ..Self::default()

@@ -13,6 +13,10 @@ impl Patterns {
         self.0.iter().any(|pattern| matches(pattern, name))
     }
 
+    pub(crate) fn push(&mut self, pattern: String) {
+        self.0.push(pattern);
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &String> {
         self.0.iter()
     }

@@ -101,7 +101,7 @@ impl Redactor {
     }
 }
 
-fn names_a_secret(name: &str) -> bool {
+pub(crate) fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let telling = ["token", "key", "secret", "pass", "auth", "credential", "cookie"];
     telling.iter().any(|word| name.contains(word))

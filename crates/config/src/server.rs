@@ -60,6 +60,8 @@ pub enum Unavailable {
     Disabled,
     #[error("it is not in this profile")]
     OtherProfile,
+    #[error("it is not started before you approve it in the client")]
+    AwaitsApproval,
     #[error("it is toolsift itself")]
     Itself,
     #[error(
@@ -81,7 +83,7 @@ pub enum Unavailable {
 impl Unavailable {
     /// Whether the user meant it, so that nobody needs telling.
     pub fn is_intended(&self) -> bool {
-        matches!(self, Self::Disabled | Self::OtherProfile | Self::Itself)
+        matches!(self, Self::Disabled | Self::OtherProfile | Self::AwaitsApproval | Self::Itself)
     }
 
     /// The path of an env file may hold variables.
@@ -124,7 +126,7 @@ impl ToolFilter {
 }
 
 /// A server as written, before its variables are filled in.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Draft {
     pub key: String,
     pub description: Option<String>,
@@ -193,11 +195,27 @@ pub(crate) fn base_folder(source: &Source, environment: &Environment) -> PathBuf
     }
 }
 
-fn is_basic(name: &str) -> bool {
+pub(crate) fn is_basic(name: &str) -> bool {
     name.starts_with("XDG_") || BASICS.iter().any(|basic| basic.eq_ignore_ascii_case(name))
 }
 
 impl Draft {
+    /// Replaces each text that may hold a credential, given the name of its setting.
+    pub fn rewrite(&mut self, mut rewrite: impl FnMut(&str, &str) -> String) {
+        let mut set = |name: &str, text: &mut String| *text = rewrite(name, text);
+        set("command", &mut self.command);
+        self.args.iter_mut().for_each(|arg| set("arg", arg));
+        self.url.iter_mut().for_each(|url| set("url", url));
+        self.oauth.client_id.iter_mut().for_each(|id| set("client_id", id));
+        self.headers.iter_mut().for_each(|(name, value)| set(name, value));
+        for (name, value) in &mut self.env {
+            value.iter_mut().for_each(|value| set(name, value));
+        }
+        if let Some(secret) = &mut self.oauth.client_secret {
+            *secret = rewrite("client_secret", secret.expose()).into();
+        }
+    }
+
     fn launch(
         &self,
         expander: &mut Expander,
@@ -299,12 +317,13 @@ fn settings<'a>(
     redactor: &mut Redactor,
 ) -> BTreeMap<String, Secret> {
     written
-        .map(|(name, template)| {
+        .filter_map(|(name, template)| {
             let value = expander.expand(template);
             if !is_basic(name) {
                 redactor.hide_setting(name, &value);
             }
-            (name.clone(), value.into())
+            let is_absent = value.is_empty() && template.ends_with(":-}");
+            (!is_absent).then(|| (name.clone(), value.into()))
         })
         .collect()
 }

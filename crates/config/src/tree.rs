@@ -26,7 +26,25 @@ enum Value {
     Table(Vec<(String, Tree)>),
 }
 
+/// The other leniencies would guess, and read "C:\dir" as "C:dir".
+pub(crate) const JSON: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
 impl Tree {
+    pub fn parse(source: &Source) -> Result<Self, Mistake> {
+        if source.is_json() { Self::from_json(source) } else { Self::from_toml(source) }
+    }
+
     pub fn from_toml(source: &Source) -> Result<Self, Mistake> {
         let table = DeTable::parse(&source.text).map_err(|error| {
             let cause = error.message();
@@ -64,21 +82,8 @@ impl Tree {
     }
 
     pub fn from_json(source: &Source) -> Result<Self, Mistake> {
-        // The other leniencies would guess, and read "C:\dir" as "C:dir".
-        let options = ParseOptions {
-            allow_comments: true,
-            allow_trailing_commas: true,
-            allow_loose_object_property_names: false,
-            allow_missing_commas: false,
-            allow_single_quoted_strings: false,
-            allow_hexadecimal_numbers: false,
-            allow_unary_plus_numbers: false,
-            allow_bare_decimal_point_numbers: false,
-            allow_non_finite_numbers: false,
-            allow_extended_string_escapes: false,
-        };
-        let parsed = jsonc_parser::parse_to_ast(&source.text, &Default::default(), &options)
-            .map_err(|error| {
+        let parsed = jsonc_parser::parse_to_ast(&source.text, &Default::default(), &JSON).map_err(
+            |error| {
                 let cause = error.kind().to_string();
                 let help = if cause.contains("escape") {
                     "write each backslash twice"
@@ -86,7 +91,8 @@ impl Tree {
                     "look for a missing comma, bracket or double quote here or just above"
                 };
                 source.mistake(error.range().start, format!("invalid JSON: {cause}"), help)
-            })?;
+            },
+        )?;
         Ok(parsed.value.map_or(Self { at: 0, value: Value::Null }, |root| Self::json(0, root)))
     }
 
@@ -154,6 +160,24 @@ impl<'a> Node<'a> {
         let Value::Table(members) = &self.tree.value else { return None };
         let (key, tree) = members.iter().find(|(name, _)| name == key)?;
         Some(Self { key, tree, ..self }).filter(|node| !node.is_null())
+    }
+
+    pub fn at(self, path: &[&str]) -> Option<Self> {
+        path.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    pub fn to_json(self) -> serde_json::Value {
+        let within = |tree| Self { tree, ..self }.to_json();
+        match &self.tree.value {
+            Value::Null => serde_json::Value::Null,
+            Value::Bool(flag) => (*flag).into(),
+            Value::Number(text) => text.parse().map_or((**text).into(), serde_json::Value::Number),
+            Value::Text(text) => text.as_str().into(),
+            Value::List(items) => items.iter().map(within).collect(),
+            Value::Table(members) => {
+                members.iter().map(|(key, tree)| (key.as_str(), within(tree))).collect()
+            }
+        }
     }
 
     /// Reads the member under the first of `keys` that is present.

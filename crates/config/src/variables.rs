@@ -1,18 +1,26 @@
-//! `${NAME}` and `${NAME:-default}`.
+//! `${NAME}`, `${NAME:-default}`, `${file:PATH}` and a few built-in names.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
+use crate::{Client, source::Source};
+
 /// How far references are followed within defaults.
-const DEEPEST: usize = 16;
+pub(crate) const DEEPEST: usize = 16;
+pub(crate) const BUILT_IN: &[&str] =
+    &["workspaceFolder", "workspaceFolderBasename", "userHome", "/"];
+/// Names the workspace, for an editor that starts its servers somewhere else.
+pub(crate) const WORKSPACE_VARIABLE: &str = "TOOLSIFT_WORKSPACE";
 
 /// What a config is resolved against: variables and a working directory.
 #[derive(Clone, Default)]
 pub struct Environment {
     pub variables: BTreeMap<String, String>,
     pub cwd: PathBuf,
+    /// Whose rules a JSON file follows, if the user said so.
+    pub client: Option<&'static Client>,
 }
 
 impl Environment {
@@ -20,7 +28,7 @@ impl Environment {
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect();
-        Self { variables, cwd: std::env::current_dir().unwrap_or_default() }
+        Self { variables, cwd: std::env::current_dir().unwrap_or_default(), client: None }
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
@@ -30,10 +38,27 @@ impl Environment {
         self.variables.get(name).or_else(|| Some(on_windows()?.1)).map(String::as_str)
     }
 
+    fn home(&self) -> Option<&str> {
+        let [first, second] =
+            if cfg!(windows) { ["USERPROFILE", "HOME"] } else { ["HOME", "USERPROFILE"] };
+        self.get(first).or_else(|| self.get(second))
+    }
+
+    fn built_in(&self, name: &str) -> Option<&str> {
+        let named = || self.get(WORKSPACE_VARIABLE).map(Path::new).filter(|path| path.is_dir());
+        let workspace = || named().unwrap_or(&self.cwd);
+        match name {
+            "workspaceFolder" => workspace().to_str(),
+            "workspaceFolderBasename" => workspace().file_name()?.to_str(),
+            "userHome" => self.home(),
+            "/" => Some(std::path::MAIN_SEPARATOR_STR),
+            _ => None,
+        }
+    }
+
     /// `text` as a path, with `~` for the home folder, and relative to `base`.
     pub(crate) fn path(&self, text: &str, base: &Path) -> PathBuf {
-        let home = self.get("HOME").or_else(|| self.get("USERPROFILE"));
-        match (Path::new(text).strip_prefix("~"), home) {
+        match (Path::new(text).strip_prefix("~"), self.home()) {
             (Ok(rest), Some(home)) => Path::new(home).join(rest),
             _ => base.join(text),
         }
@@ -59,22 +84,14 @@ impl<'a> Expander<'a> {
     }
 
     fn expand_within(&mut self, template: &str, levels: usize) -> String {
-        let mut expanded = String::new();
-        let mut rest = template;
-        while levels > 0
-            && let Some((before, after)) = rest.split_once("${")
-        {
-            if let Some(before) = before.strip_suffix('$') {
-                expanded.extend([before, "${"]);
-                rest = after;
-            } else if let Some(end) = closing_brace(after) {
-                expanded.extend([before, &self.value(&after[..end], levels)]);
-                rest = &after[end + 1..];
-            } else {
-                break;
-            }
+        if levels == 0 {
+            return template.to_owned();
         }
-        expanded + rest
+        let fill = |part| match part {
+            Part::Literal(text) => text,
+            Part::Reference(reference) => self.value(reference, levels),
+        };
+        parts(template).into_iter().map(fill).collect()
     }
 
     fn value(&mut self, reference: &str, levels: usize) -> String {
@@ -82,10 +99,16 @@ impl<'a> Expander<'a> {
             Some((name, default)) => (name, Some(default)),
             None => (reference, None),
         };
+        if let Some(value) = self.environment.built_in(name) {
+            return value.to_owned();
+        }
+        let file = name.strip_prefix("file:").and_then(|path| {
+            Source::open(&self.environment.path(path, &self.environment.cwd)).ok()
+        });
         let name = name.strip_prefix("env:").unwrap_or(name);
         let in_file = self.from_files.iter().rfind(|(known, _)| known == name);
         let value = in_file.map(|(_, value)| value.as_str()).or_else(|| self.environment.get(name));
-        match (value, default) {
+        match (file.as_ref().map(|file| file.text.trim()).or(value), default) {
             (None | Some(""), Some(default)) => self.expand_within(default, levels - 1),
             (Some(value), _) => {
                 self.used.insert(name.to_owned(), value.to_owned());
@@ -99,8 +122,49 @@ impl<'a> Expander<'a> {
     }
 }
 
+/// `text` as a template that gives just that.
+pub(crate) fn escape(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
+/// `text` in the capitals and underscores of a variable's name.
+pub(crate) fn variable_name(text: &str) -> String {
+    text.replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_ascii_uppercase()
+}
+
+pub(crate) enum Part<'a> {
+    Literal(String),
+    /// What stands between the braces.
+    Reference(&'a str),
+}
+
+pub(crate) fn parts(template: &str) -> Vec<Part<'_>> {
+    let (mut parts, mut literal) = (Vec::new(), String::new());
+    let mut rest = template;
+    while let Some((before, after)) = rest.split_once("${") {
+        if let Some(before) = before.strip_suffix('$') {
+            literal.extend([before, "${"]);
+            rest = after;
+        } else if let Some(end) = closing_brace(after) {
+            parts.push(Part::Literal(std::mem::take(&mut literal) + before));
+            parts.push(Part::Reference(&after[..end]));
+            rest = &after[end + 1..];
+        } else {
+            break;
+        }
+    }
+    parts.push(Part::Literal(literal + rest));
+    parts
+}
+
+/// The names in a template's references, those within defaults included.
+pub(crate) fn references(template: &str) -> impl Iterator<Item = &str> {
+    let openings = template.match_indices("${").filter(|(at, _)| !template[..*at].ends_with('$'));
+    openings.filter_map(|(at, _)| template[at + 2..].split('}').next()?.split(":-").next())
+}
+
 /// Where the reference ends whose `${` came just before `text`.
-fn closing_brace(text: &str) -> Option<usize> {
+pub(crate) fn closing_brace(text: &str) -> Option<usize> {
     let mut open = 1;
     text.match_indices(['{', '}']).find_map(|(at, brace)| {
         open += if brace == "{" { i32::from(text[..at].ends_with('$')) } else { -1 };

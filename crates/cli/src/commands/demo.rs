@@ -1,13 +1,12 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use serde_json::{Value, json};
 use toolsift_config::Config;
 use toolsift_gateway::{CallRequest, Scope};
 use toolsift_shape::text::count;
 
 use super::call::as_text;
-use crate::{context::Context, model, output};
+use crate::{context::Context, model, output, tokens::Tokens};
 
 const CONFIG: &str = include_str!("../../../../config/demo.toml");
 
@@ -39,12 +38,11 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
     let embedded = model::download_and_embed(&gateway, context).await;
     output::say(&format!("Search is by {}", model::describe(&gateway, &embedded)));
 
-    let encoding = tiktoken_rs::o200k_base()?;
-    let tokens = |text: &str| encoding.encode_ordinary(text).len();
+    let tokens = Tokens::of(&gateway)?;
     let mut replies = 0;
     for (query, tool, arguments) in STEPS {
         let reply = gateway.answer_now(query, false)?.text;
-        replies += tokens(&reply);
+        replies += tokens.count(&reply);
         output::print(&format!(
             "\n> search_tools {query:?}\n{reply}\n\n> call_tool {tool} {arguments}"
         ))?;
@@ -60,27 +58,7 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
         }
     }
 
-    // A client shows the model these parts of a tool, and no others.
-    let schema = |tool: &Value| {
-        let shown = ["name", "description", "inputSchema"].map(|key| (key, json!(tool[key])));
-        tokens(&Value::from_iter(shown).to_string())
-    };
-    let files = gateway.exported();
-    let tools: Vec<&Value> =
-        files.iter().filter_map(|(_, file)| file["tools"].as_array()).flatten().collect();
-    let direct: usize = tools.iter().copied().map(schema).sum();
-    let ours = gateway.tools().iter().map(schema).sum::<usize>() + tokens(&gateway.instructions());
-    let saved = direct as i64 - (ours + replies) as i64;
-    let rows = [
-        (format!("All {} loaded up front", count(tools.len(), "tool")), direct as i64),
-        ("toolsift's tools and instructions".to_owned(), ours as i64),
-        (format!("The {} search replies above", STEPS.len()), replies as i64),
-        (format!("Saved ({}%)", 100 * saved / direct.max(1) as i64), saved),
-    ];
-    let table = output::table(&rows.map(|(label, tokens)| [label, format!("{tokens:>6}")]));
-    output::print(&format!(
-        "\nTokens (o200k)\n{}\nWith toolsift, a further server costs only its name.",
-        table.join("\n")
-    ))?;
+    let table = tokens.table(Some((format!("The {} search replies above", STEPS.len()), replies)));
+    output::print(&format!("\n{table}\nWith toolsift, a further server costs only its name."))?;
     Ok(ExitCode::SUCCESS)
 }

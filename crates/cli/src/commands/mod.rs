@@ -1,8 +1,11 @@
+mod add;
 mod call;
 mod demo;
 mod eval;
 mod explain;
+mod import;
 mod index;
+mod remove;
 mod search;
 mod serve;
 mod status;
@@ -16,6 +19,12 @@ use crate::context::Context;
 pub enum Command {
     /// Run the gateway for an MCP client, on stdin and stdout
     Serve,
+    /// Move the servers of your MCP clients here, and leave one entry in each
+    Import(import::Import),
+    /// Add a server to the config
+    Add(add::Add),
+    /// Take a server out of the config and its profiles
+    Remove(remove::Remove),
     /// List every server's tools into the cache, and embed them
     Index(index::Index),
     /// Find tools, and print what a model would see
@@ -36,6 +45,9 @@ impl Command {
     pub async fn run(self, context: &Context) -> anyhow::Result<ExitCode> {
         match self {
             Self::Serve => serve::run(context).await,
+            Self::Import(import) => import.run(context).await,
+            Self::Add(add) => add.run(context),
+            Self::Remove(remove) => remove.run(context),
             Self::Index(index) => index.run(context).await,
             Self::Search(search) => search.run(context).await,
             Self::Call(call) => call.run(context).await,

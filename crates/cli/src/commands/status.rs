@@ -80,7 +80,7 @@ fn age(time: SystemTime) -> String {
     }
 }
 
-fn json(server: &ServerStatus) -> Value {
+pub fn json(server: &ServerStatus) -> Value {
     json!({
         "name": server.name,
         "state": server.state,

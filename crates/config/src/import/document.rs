@@ -1,0 +1,239 @@
+//! Setting and removing values in JSON or TOML, with the comments and layout kept.
+
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
+use serde_json::Value;
+use toml_edit::{DocumentMut, InlineTable, Item, Table};
+
+use crate::{
+    Mistake,
+    edit::table as toml_table,
+    source::Source,
+    tree::{JSON, Tree},
+};
+
+pub(super) struct Document {
+    syntax: Syntax,
+    /// What it says now.
+    value: Value,
+    has_crlf: bool,
+}
+
+enum Syntax {
+    Json(CstRootNode),
+    Toml(DocumentMut),
+}
+
+impl Document {
+    pub fn parse(source: &Source) -> Result<Self, Mistake> {
+        let value = Tree::parse(source)?.root(source).to_json();
+        let syntax = match source.is_json() {
+            true => CstRootNode::parse(&source.text, &JSON).ok().map(Syntax::Json),
+            false => source.text.parse().ok().map(Syntax::Toml),
+        };
+        let syntax =
+            syntax.ok_or_else(|| source.mistake(0, "it cannot be edited", "change it by hand"))?;
+        Ok(Self { syntax, value, has_crlf: source.text.contains("\r\n") })
+    }
+
+    pub fn get(&self, path: &[impl AsRef<str>]) -> Option<&Value> {
+        path.iter().try_fold(&self.value, |value, key| value.get(key.as_ref()))
+    }
+
+    pub fn keys(&self, path: &[&str]) -> Vec<String> {
+        let table = self.get(path).and_then(Value::as_object);
+        table.into_iter().flat_map(|table| table.keys().cloned()).collect()
+    }
+
+    /// A list of texts, or one text by itself.
+    pub fn list(&self, path: &[&str]) -> Option<Vec<String>> {
+        let value = self.get(path)?;
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        Some(items.iter().filter_map(Value::as_str).map(str::to_owned).collect())
+    }
+
+    pub fn set(&mut self, path: &[impl AsRef<str>], value: &Value) {
+        let path: Vec<&str> = path.iter().map(AsRef::as_ref).collect();
+        let Some((key, parents)) = path.split_last() else { return };
+        if self.get(&path) == Some(value) {
+            return;
+        }
+        match &mut self.syntax {
+            Syntax::Json(root) => {
+                let object = json_object(root, parents);
+                match properties(&object, key).pop() {
+                    Some(property) => property.set_value(json(value)),
+                    None => drop(object.append(key, json(value))),
+                }
+            }
+            Syntax::Toml(document) => {
+                if let Some(table) = toml_table(document, parents) {
+                    table.insert(key, toml_item(value));
+                }
+            }
+        }
+        *self.slot(&path) = value.clone();
+    }
+
+    pub fn remove(&mut self, path: &[impl AsRef<str>]) {
+        let path: Vec<&str> = path.iter().map(AsRef::as_ref).collect();
+        let (Some((key, parents)), Some(_)) = (path.split_last(), self.get(&path)) else { return };
+        match &mut self.syntax {
+            Syntax::Json(root) => {
+                let twins = properties(&json_object(root, parents), key);
+                twins.into_iter().for_each(CstObjectProp::remove);
+            }
+            Syntax::Toml(document) => {
+                let removed = toml_table(document, parents).and_then(|table| table.remove(key));
+                if let Some(Item::Table(table)) = removed {
+                    keep_comments_above(&table, document);
+                }
+            }
+        }
+        self.slot(parents).as_object_mut().map(|table| table.shift_remove(*key));
+    }
+
+    /// Adds `text` to a list, unless it is there.
+    pub fn push(&mut self, path: &[&str], text: &str) {
+        let mut list = self.list(path).unwrap_or_default();
+        if !list.iter().any(|known| known == text) {
+            list.push(text.to_owned());
+            self.set_list(path, list);
+        }
+    }
+
+    /// Takes `text` out of a list.
+    pub fn pull(&mut self, path: &[&str], text: &str) {
+        if let Some(list) = self.list(path).filter(|list| list.iter().any(|known| known == text)) {
+            self.set_list(path, list.into_iter().filter(|known| known != text).collect());
+        }
+    }
+
+    /// Item by item, so that the comments between them stay.
+    fn set_list(&mut self, path: &[&str], list: Vec<String>) {
+        let (Some((key, parents)), Some(Value::Array(old))) = (path.split_last(), self.get(path))
+        else {
+            return self.set(path, &list.into());
+        };
+        let is_kept = |item: &Value| list.iter().any(|text| item == text);
+        let gone: Vec<usize> = (0..old.len()).rev().filter(|at| !is_kept(&old[*at])).collect();
+        let new: Vec<&String> = list.iter().filter(|text| old.iter().all(|o| o != *text)).collect();
+        match &mut self.syntax {
+            Syntax::Json(root) => {
+                let property = properties(&json_object(root, parents), key).pop();
+                let Some(array) = property.and_then(|list| list.array_value()) else { return };
+                let items = array.elements();
+                gone.iter().filter_map(|at| items.get(*at).cloned()).for_each(CstNode::remove);
+                new.iter().for_each(|text| drop(array.append(text.as_str().into())));
+            }
+            Syntax::Toml(document) => {
+                let item = toml_table(document, parents).and_then(|table| table.get_mut(key));
+                let Some(array) = item.and_then(Item::as_array_mut) else { return };
+                gone.iter().for_each(|at| drop(array.remove(*at)));
+                array.extend(new);
+                if array.get(0).is_some_and(|first| prefix(first.decor()) == " ") {
+                    array.iter_mut().take(1).for_each(|first| first.decor_mut().set_prefix(""));
+                }
+            }
+        }
+        *self.slot(path) = list.into();
+    }
+
+    fn slot(&mut self, path: &[&str]) -> &mut Value {
+        path.iter().fold(&mut self.value, |value, key| {
+            if !value.is_object() {
+                *value = Value::Object(Default::default());
+            }
+            &mut value[*key]
+        })
+    }
+
+    pub fn text(&self) -> String {
+        match &self.syntax {
+            Syntax::Json(root) => root.to_string(),
+            Syntax::Toml(document) if self.has_crlf => {
+                document.to_string().replace("\r\n", "\n").replace('\n', "\r\n")
+            }
+            Syntax::Toml(document) => document.to_string(),
+        }
+    }
+}
+
+/// JSON may hold a key twice. The last one counts.
+fn properties(object: &CstObject, key: &str) -> Vec<CstObjectProp> {
+    let all = object.properties().into_iter();
+    all.filter(|property| property.decoded_name().is_some_and(|name| name == key)).collect()
+}
+
+fn json_object(root: &CstRootNode, path: &[&str]) -> CstObject {
+    path.iter().fold(root.object_value_or_set(), |object, key| {
+        match properties(&object, key).pop() {
+            Some(property) => property.object_value_or_set(),
+            None => object.object_value_or_set(key),
+        }
+    })
+}
+
+fn json(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(json).collect()),
+        Value::Object(members) => CstInputValue::Object(
+            members.iter().map(|(key, value)| (key.clone(), json(value))).collect(),
+        ),
+    }
+}
+
+/// A table gets a heading, and what is within it does not.
+fn toml_item(value: &Value) -> Item {
+    match toml(value) {
+        toml_edit::Value::InlineTable(table) => Item::Table(table.into_table()),
+        other => Item::Value(other),
+    }
+}
+
+fn toml(value: &Value) -> toml_edit::Value {
+    match value {
+        Value::Null => false.into(),
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => number.to_string().parse().unwrap_or(number.to_string().into()),
+        Value::String(text) => text.into(),
+        Value::Array(items) => items.iter().map(toml).collect(),
+        Value::Object(members) => {
+            InlineTable::from_iter(members.iter().map(|(key, value)| (key, toml(value)))).into()
+        }
+    }
+}
+
+fn prefix(decor: &toml_edit::Decor) -> &str {
+    decor.prefix().and_then(|text| text.as_str()).unwrap_or_default()
+}
+
+/// The comments over a heading may well be about the file, or the table before.
+fn keep_comments_above(removed: &Table, document: &mut DocumentMut) {
+    fn positions(table: &Table) -> Vec<isize> {
+        let within = table.iter().filter_map(|(_, item)| item.as_table()).flat_map(positions);
+        within.chain(table.position().filter(|_| !table.is_implicit())).collect()
+    }
+    fn prepend(table: &mut Table, position: isize, comments: &str) {
+        if table.position() == Some(position) {
+            let text = format!("{comments}{}", prefix(table.decor()));
+            table.decor_mut().set_prefix(text);
+        }
+        let within = table.iter_mut().filter_map(|(_, item)| item.as_table_mut());
+        within.for_each(|table| prepend(table, position, comments));
+    }
+    let comments = prefix(removed.decor());
+    if !comments.contains('#') {
+        return;
+    }
+    match positions(document).into_iter().filter(|at| Some(*at) > removed.position()).min() {
+        Some(next) => prepend(document, next, comments),
+        None => {
+            let text = format!("{comments}{}", document.trailing().as_str().unwrap_or_default());
+            document.set_trailing(text);
+        }
+    }
+}
