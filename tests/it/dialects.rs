@@ -120,7 +120,7 @@ fn every_sample_gives_its_servers(save: fn(&str) -> String, rename: fn(&str) -> 
         let switched_on = home.read("config.toml").replace("enabled = false", "");
         let switched_on = Config::parse(&ours, &switched_on, &environment).unwrap();
         for (theirs, expected) in servers {
-            let key = &fates().filter(|fate| fate["name"] == *theirs).next_back().unwrap()["key"];
+            let key = &fates().rfind(|fate| fate["name"] == *theirs).unwrap()["key"];
             let at = imported.servers.iter().position(|server| *key == server.key).unwrap();
             let is_on = expected["enabled"] == true;
             assert_eq!(

@@ -145,7 +145,13 @@ fn apply_moves_the_servers_once_and_undo_restores_every_byte() {
     );
     assert!(home.fails(&["call", "mail__echo", "--profile", "codex"]).contains("profile"));
 
-    assert_snapshot!(home.ok(&["import", "--undo"]), @"");
+    assert_snapshot!(home.ok(&["import", "--undo"]), @"
+    Restored [home]/.codex/config.toml
+    Restored [home]/.gemini/settings.json
+    Restored [home]/.cursor/mcp.json
+    Removed [home]/config.toml
+    Restart your clients.
+    ");
     assert_eq!(clients(&home), before);
     let left = files(&home.path("state/imports")).len();
     assert_eq!((left, home.path("config.secrets.env").exists()), (0, false));
@@ -227,7 +233,7 @@ fn killing_apply_loses_nothing_and_a_second_run_finishes() {
 #[test]
 fn a_record_of_version_1_is_undone_and_a_newer_one_is_left() {
     let home = user();
-    let record = r#"{ "version": 1, "config": CONFIG,
+    let record = r#"{ "version": 1, "config": CONFIG, "unapproved": [],
         "files": [{ "path": CLIENT, "copy": "2-mcp.json",
                     "removed": [["mcpServers", "a"]], "entries": [["mcpServers", "toolsift"]] }],
         "profiles": [{ "profile": "cursor", "path": CLIENT, "table": ["mcpServers"], "servers": [["a", "a"]] }] }"#;

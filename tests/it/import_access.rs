@@ -101,6 +101,7 @@ fn a_projects_servers_keep_their_gate() {
     assert_snapshot!(
         imported(&home, &["shop/.mcp.json", "cloned/.mcp.json"]) + &shown(&home, "shop/.mcp.json")
     );
+    home.ok(&["import", "--apply"]);
     assert!(home.starts("new").is_empty());
 }
 
@@ -110,7 +111,7 @@ fn the_other_clients_rules_carry_over_or_keep_the_server() {
     let local = |name| json!({ "type": "local", "command": [name] });
     for (path, file) in [
         (
-            "opencode.json",
+            "my-opencode.json",
             json!({
                 "mcp": { "oa": local("no-oa"), "ob": local("no-ob") },
                 "tools": { "oa_write*": false }, "permission": { "oa_send": "ask", "bash": "ask" },
@@ -147,7 +148,7 @@ fn the_other_clients_rules_carry_over_or_keep_the_server() {
         "codex.toml",
         "[mcp_servers.c]\ncommand = 'no-c'\ntools.send.approval_mode = 'prompt'",
     );
-    let files = ["opencode.json", "zed.json", "vscode.json", "gemini.json", "codex.toml"];
+    let files = ["my-opencode.json", "zed.json", "vscode.json", "gemini.json", "codex.toml"];
     assert_snapshot!(imported(&home, &files) + &shown(&home, "vscode.json"));
 }
 

@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 
 use crate::import::user;
 
-const CONFIG: &str = "# Mine.\r\n[servers.a] # First.\r\ncommand = 'a'\r\n\r\n[profiles.one]\r\nservers = [\"a\"]\r\n\r\n[profiles.two]\r\nservers = []\r\n";
+const CONFIG: &str = "#:schema s.json\r\n# Mine.\r\n[servers.a] # First.\r\ncommand = 'a'\r\n\r\n[profiles.one]\r\nservers = [\"a\"]\r\n\r\n[profiles.two]\r\nservers = []\r\n";
 
 #[test]
 fn add_and_remove_change_only_that_entry() {
@@ -44,7 +44,7 @@ fn add_and_remove_change_only_that_entry() {
     home.ok(&["remove", "w"]);
     assert_eq!(
         home.read("config.toml"),
-        format!("env_file = [\"config.secrets.env\"]\r\n{CONFIG}")
+        CONFIG.replace("# Mine.", "env_file = [\"config.secrets.env\"]\r\n\r\n# Mine.")
     );
     assert!(!home.read("config.secrets.env").contains("canary"));
     home.ok(&["remove", "a"]);

@@ -36,7 +36,7 @@ impl Import {
         let Context { paths, environment, .. } = context;
         let config = environment.cwd.join(&paths.config_file);
         let invocation = Invocation {
-            binary: std::env::current_exe()?,
+            binary: binary()?,
             config: context.has_own_config.then(|| config.clone()),
         };
         let mut plan = Plan::new(&self.files, &invocation, paths, environment)?;
@@ -121,6 +121,15 @@ impl Import {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// A link on the PATH outlives an upgrade, which the file behind it may not.
+fn binary() -> Result<PathBuf> {
+    let file = std::env::current_exe()?;
+    let (real, search) = (file.canonicalize()?, std::env::var_os("PATH").unwrap_or_default());
+    let links = std::env::split_paths(&search).map(|folder| folder.join("toolsift"));
+    let mut ours = links.filter(|link| link.canonicalize().is_ok_and(|target| target == real));
+    Ok(ours.find(|link| link.is_absolute()).unwrap_or(file))
 }
 
 fn describe(file: &FileReport) -> String {

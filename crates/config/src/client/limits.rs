@@ -12,6 +12,7 @@ use crate::{
     tree::{Node, Tree},
 };
 
+const GEMINI_SWITCHES: &str = "mcp-server-enablement.json";
 const CLAUDE: &str = "mcp__{}__";
 const CLAUDE_MANAGED: &str = match std::env::consts::OS.as_bytes() {
     b"macos" => "/Library/Application Support/ClaudeCode/managed-settings.json",
@@ -39,8 +40,11 @@ impl Limits {
         environment: &Environment,
     ) -> Result<Self, ConfigError> {
         let mut limits = Self::default();
-        limits.servers.include = root.at(&["mcp", "allowed"]).and_then(|list| list.texts().ok());
-        limits.servers.exclude = texts(root, &["mcp", "excluded"]).unwrap_or_default();
+        // Gemini CLI's lists, which hold in a file that is not known for its own too.
+        if client.table != "mcp" {
+            limits.servers.include = root.at(&["mcp", "allowed"]).map(Node::texts).transpose()?;
+            limits.servers.exclude = texts(root, &["mcp", "excluded"])?;
+        }
         let add: fn(&mut Self, Node) -> Result<(), Mistake> = match client.name {
             "claude-code" => Self::claude_code,
             "codex" => Self::codex,
@@ -54,7 +58,11 @@ impl Limits {
         // One that cannot be read may hold a rule, so it is an error.
         for path in other_files(client, project, environment).iter().filter(|path| path.exists()) {
             let source = Source::open(path)?;
-            add(&mut limits, Tree::parse(&source)?.root(&source))?;
+            let tree = Tree::parse(&source)?;
+            match path.ends_with(GEMINI_SWITCHES) {
+                true => limits.gemini_switches(tree.root(&source), root),
+                false => add(&mut limits, tree.root(&source))?,
+            }
         }
         Ok(limits)
     }
@@ -130,7 +138,16 @@ impl Limits {
         Ok(())
     }
 
-    /// Reads the settings, the switches of `gemini mcp disable`, or a policy file.
+    /// What `gemini mcp disable` wrote, under names in lower case.
+    fn gemini_switches(&mut self, switches: Node, settings: Node) {
+        for server in members(settings, &["mcpServers"]) {
+            if word(switches.at(&[&server.key.to_lowercase(), "enabled"])) == "false" {
+                self.servers.exclude.push(server.key.to_owned());
+            }
+        }
+    }
+
+    /// Reads the settings, or a policy file.
     fn gemini(&mut self, root: Node) -> Result<(), Mistake> {
         let excluded = [texts(root, &["tools", "exclude"])?, texts(root, &["excludeTools"])?];
         // One with arguments is the shell's.
@@ -139,9 +156,7 @@ impl Limits {
                 self.add(Rule::new(naming, &*name, Some(Effect::Deny)));
             }
         }
-        let is_off = |server: &Node| word(server.get("enabled")) == "false";
-        let off = members(root, &[]).into_iter().filter(is_off);
-        self.servers.exclude.extend(off.map(|server| server.key.to_owned()));
+
         self.servers.exclude.extend(texts(root, &["mcp", "excluded"])?);
         for policy in root.read(&["rule"], Node::items)?.unwrap_or_default() {
             let Some(effect) = effect(policy.get("decision")) else { continue };
@@ -220,7 +235,7 @@ fn other_files(client: &Client, project: Option<&Path>, environment: &Environmen
             let policies = folder.join("policies").read_dir().into_iter().flatten().flatten();
             files.extend(policies.map(|file| file.path()));
             files.retain(|file| file.extension().is_some_and(|ending| ending == "toml"));
-            files.extend(["mcp-server-enablement.json", "settings.json"].map(|f| folder.join(f)));
+            files.extend([GEMINI_SWITCHES, "settings.json"].map(|f| folder.join(f)));
         }
         _ => files = client.files(environment),
     }

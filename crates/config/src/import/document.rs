@@ -2,8 +2,9 @@
 
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
-use toml_edit::{DocumentMut, InlineTable, Item, Table};
+use toml_edit::{DocumentMut, Item};
 
+use super::toml_layout::{keep_comments_above, keep_opening_on_top, prefix, toml_item};
 use crate::{
     Mistake,
     edit::table as toml_table,
@@ -66,8 +67,12 @@ impl Document {
                 }
             }
             Syntax::Toml(document) => {
+                let is_first = parents.is_empty() && document.get_values().is_empty();
                 if let Some(table) = toml_table(document, parents) {
                     table.insert(key, toml_item(value));
+                }
+                if is_first {
+                    keep_opening_on_top(document, key);
                 }
             }
         }
@@ -183,57 +188,5 @@ fn json(value: &Value) -> CstInputValue {
         Value::Object(members) => CstInputValue::Object(
             members.iter().map(|(key, value)| (key.clone(), json(value))).collect(),
         ),
-    }
-}
-
-/// A table gets a heading, and what is within it does not.
-fn toml_item(value: &Value) -> Item {
-    match toml(value) {
-        toml_edit::Value::InlineTable(table) => Item::Table(table.into_table()),
-        other => Item::Value(other),
-    }
-}
-
-fn toml(value: &Value) -> toml_edit::Value {
-    match value {
-        Value::Null => false.into(),
-        Value::Bool(flag) => (*flag).into(),
-        Value::Number(number) => number.to_string().parse().unwrap_or(number.to_string().into()),
-        Value::String(text) => text.into(),
-        Value::Array(items) => items.iter().map(toml).collect(),
-        Value::Object(members) => {
-            InlineTable::from_iter(members.iter().map(|(key, value)| (key, toml(value)))).into()
-        }
-    }
-}
-
-fn prefix(decor: &toml_edit::Decor) -> &str {
-    decor.prefix().and_then(|text| text.as_str()).unwrap_or_default()
-}
-
-/// The comments over a heading may well be about the file, or the table before.
-fn keep_comments_above(removed: &Table, document: &mut DocumentMut) {
-    fn positions(table: &Table) -> Vec<isize> {
-        let within = table.iter().filter_map(|(_, item)| item.as_table()).flat_map(positions);
-        within.chain(table.position().filter(|_| !table.is_implicit())).collect()
-    }
-    fn prepend(table: &mut Table, position: isize, comments: &str) {
-        if table.position() == Some(position) {
-            let text = format!("{comments}{}", prefix(table.decor()));
-            table.decor_mut().set_prefix(text);
-        }
-        let within = table.iter_mut().filter_map(|(_, item)| item.as_table_mut());
-        within.for_each(|table| prepend(table, position, comments));
-    }
-    let comments = prefix(removed.decor());
-    if !comments.contains('#') {
-        return;
-    }
-    match positions(document).into_iter().filter(|at| Some(*at) > removed.position()).min() {
-        Some(next) => prepend(document, next, comments),
-        None => {
-            let text = format!("{comments}{}", document.trailing().as_str().unwrap_or_default());
-            document.set_trailing(text);
-        }
     }
 }

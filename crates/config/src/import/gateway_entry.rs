@@ -11,7 +11,7 @@ use super::{ours::without_blanks, secrets};
 use crate::{
     Client, Environment,
     client::{Entry, Syntax},
-    server::{Draft, is_basic},
+    server::Draft,
     variables::{BUILT_IN, WORKSPACE_VARIABLE, references},
 };
 
@@ -120,9 +120,10 @@ fn forwarded(client: &Client, servers: &[&Entry]) -> BTreeMap<String, Option<Str
             String::new()
         });
         for name in templates.iter().flat_map(|template| references(template)) {
-            let is_known = BUILT_IN.contains(&name) || is_basic(name) || secrets::is_ours(name);
+            let is_known = BUILT_IN.contains(&name) || secrets::is_ours(name);
             let (name, written) = match (client.name, client.syntax) {
-                ("cursor" | "vscode" | "roo", _) if name.starts_with("workspaceFolder") => {
+                // The other editors start us in the workspace.
+                ("cursor", _) if name.starts_with("workspaceFolder") => {
                     (WORKSPACE_VARIABLE, Some("${workspaceFolder}".to_owned()))
                 }
                 _ if is_known || name.is_empty() || name.starts_with("file:") => continue,

@@ -13,6 +13,7 @@ mod plan;
 mod record;
 mod report;
 mod secrets;
+mod toml_layout;
 mod undo;
 
 use std::{io, path::PathBuf};

@@ -33,6 +33,7 @@ pub(super) struct Mover<'a> {
 struct Inherited {
     /// A project's entry takes the place of the one with its name.
     entry_name: Option<String>,
+    profile: String,
     /// In the main profile since an earlier import, and since this one.
     old: Vec<Member>,
     new: Vec<Member>,
@@ -105,6 +106,7 @@ impl Mover<'_> {
                 inherited.old = self.members(profile.as_deref());
             }
             inherited.new = members.clone();
+            inherited.profile = profile.clone();
         } else {
             let is_visible = |(name, _): &&Member| {
                 scope.limits.servers.allows(name)
@@ -120,6 +122,14 @@ impl Mover<'_> {
             };
             if moved.is_empty() && !is_needed {
                 return report;
+            }
+            // The main profile's rules may have been written by hand.
+            if is_new
+                && let Some(mut rules) =
+                    self.ours.document.get(&["profiles", &inherited.profile]).cloned()
+            {
+                rules["servers"] = json!([]);
+                self.ours.document.set(&["profiles", &profile], &rules);
             }
             let old = inherited.old.iter().filter(|_| is_new);
             seeds.extend(old.chain(&inherited.new).filter(is_visible).cloned());

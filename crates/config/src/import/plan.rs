@@ -43,11 +43,13 @@ impl Plan {
     ) -> Result<Self, ImportError> {
         let mut ours = Ours::open(&paths.config_file, environment)?;
         let earlier = Record::all(paths, &ours.file.path)?;
+        let mut unapproved: Vec<String> =
+            earlier.iter().flat_map(|r| r.unapproved.clone()).collect();
         let mut origins: Vec<Origin> = earlier.into_iter().flat_map(|r| r.profiles).collect();
         let known_origins = origins.len();
         let enabled = ours.servers.iter().filter(|server| server.left_out.is_none());
         let at_first: Vec<String> = enabled.map(|server| server.key.clone()).collect();
-        let (mut files, mut clients, mut unapproved) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut files, mut clients) = (Vec::new(), Vec::new());
 
         for (path, found_for) in candidates(named, environment) {
             let (mut file, mut input, scopes) =
@@ -77,6 +79,7 @@ impl Plan {
         }
         ours.finish(environment)?;
         let mut record = Record::new(paths, &ours.file.path);
+        record.unapproved.clone_from(&unapproved);
         record.profiles = origins.split_off(known_origins);
         Ok(Self { files, unapproved, ours, clients, record })
     }

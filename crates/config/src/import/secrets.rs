@@ -136,7 +136,14 @@ impl Extractor<'_> {
             "client_id" => return false,
             "command" => {}
             "arg" | "url" if text.split(['=', ':', ' ', '/']).any(is_like_a_key) => return true,
-            "arg" | "url" => {}
+            // As in `docker run -e NAME=value`.
+            "arg" => match text.split_once('=') {
+                Some((name, value)) if name == variable_name(name) => {
+                    redactor.hide_setting(name, value)
+                }
+                _ => {}
+            },
+            "url" => {}
             _ if is_basic(setting) || matches!(text.trim(), "Bearer" | "Basic" | "token") => {}
             _ => redactor.hide_setting(setting, text),
         }
