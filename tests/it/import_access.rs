@@ -164,3 +164,17 @@ fn we_never_import_ourselves_and_an_entry_of_ours_keeps_what_it_served() {
     home.write(".cursor/mcp.json", json!({ "mcpServers": all }).to_string());
     assert_snapshot!(imported(&home, &[]) + &shown(&home, ".cursor/mcp.json"));
 }
+
+#[test]
+fn an_entry_copied_from_another_client_does_not_widen_that_clients_profile() {
+    let home = user();
+    home.write(".cursor/mcp.json", json!({ "mcpServers": servers(&["a"]) }).to_string());
+    home.ok(&["import", "--apply"]);
+    let mut copied: Value = serde_json::from_str(&home.read(".cursor/mcp.json")).unwrap();
+    copied["mcpServers"]["b"] = json!({ "command": "no-b" });
+    home.write("roo.json", copied.to_string());
+    let profiles =
+        "[profiles.cursor]\nservers = [\"a\"]\n\n[profiles.roo]\nservers = [\"a\", \"b\"]\n";
+    assert!(imported(&home, &["roo.json"]).ends_with(profiles));
+    assert!(home.read("roo.json").contains("\"roo\""));
+}

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{
     Fate, FileReport, Invocation, ServerReport,
+    document::Document,
     ours::{Ours, free_name},
     plan::Input,
     record::Origin,
@@ -65,10 +66,8 @@ impl Mover<'_> {
         let gateway = scope.entries.iter().find_map(|entry| {
             Some((entry.draft.key.clone(), self.invocation.serves(&entry.draft)?))
         });
-        let profile = match &gateway {
-            Some((_, Some(profile))) => profile.clone(),
-            _ => self.profile_name(scope),
-        };
+        let served = gateway.as_ref().and_then(|(_, profile)| profile.as_deref());
+        let profile = self.profile_name(scope, served);
         let is_new = self.ours.document.get(&["profiles", &profile]).is_none();
         let (mut moved, mut members): (Vec<&Entry>, Vec<Member>) = Default::default();
         let mut keys: Vec<String> = Vec::new();
@@ -124,12 +123,8 @@ impl Mover<'_> {
                 return report;
             }
             // The main profile's rules may have been written by hand.
-            if is_new
-                && let Some(mut rules) =
-                    self.ours.document.get(&["profiles", &inherited.profile]).cloned()
-            {
-                rules["servers"] = json!([]);
-                self.ours.document.set(&["profiles", &profile], &rules);
+            if let Some(config) = self.copy(&inherited.profile, served.unwrap_or(&profile)) {
+                config.set(&["profiles", served.unwrap_or(&profile), "servers"], &json!([]));
             }
             let old = inherited.old.iter().filter(|_| is_new);
             seeds.extend(old.chain(&inherited.new).filter(is_visible).cloned());
@@ -137,6 +132,7 @@ impl Mover<'_> {
         if is_main && moved.is_empty() {
             return report;
         }
+        served.and_then(|served| self.copy(served, &profile));
         if matches!(gateway, Some((_, None))) {
             seeds.extend(self.members(None));
         }
@@ -188,10 +184,16 @@ impl Mover<'_> {
         (self.ours.add(draft, &wanted), false)
     }
 
-    /// The name that an earlier import gave this table, or else a new one.
-    fn profile_name(&self, scope: &Scope) -> String {
+    /// The profile that the table's entry has `served`, unless it is another table's too.
+    /// Otherwise the one that an earlier import gave this table, or else a new one.
+    fn profile_name(&self, scope: &Scope, served: Option<&str>) -> String {
         let path = &self.input.edited.path;
         let is_same = |origin: &&Origin| origin.path == *path && origin.table == scope.table;
+        let is_own =
+            |name: &&str| self.origins.iter().filter(|o| o.profile == *name).all(|o| is_same(&o));
+        if let Some(name) = served.filter(is_own) {
+            return name.to_owned();
+        }
         if let Some(origin) = self.origins.iter().rfind(is_same) {
             return origin.profile.clone();
         }
@@ -204,6 +206,15 @@ impl Mover<'_> {
             self.ours.document.get(&["profiles", name]).is_none()
                 && self.origins.iter().all(|origin| origin.profile != name)
         })
+    }
+
+    /// Starts the profile `to` as a copy, if it is new, and then gives the config.
+    fn copy(&mut self, from: &str, to: &str) -> Option<&mut Document> {
+        let document = &mut self.ours.document;
+        let is_new = document.get(&["profiles", to]).is_none();
+        let copy = document.get(&["profiles", from]).filter(|_| is_new)?.clone();
+        document.set(&["profiles", to], &copy);
+        Some(document)
     }
 
     /// What an entry with this profile, or with none, has served so far.

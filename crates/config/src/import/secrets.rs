@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use super::{ImportError, change::Change, unwritable};
+use super::{ImportError, change::Change};
 use crate::{
     ConfigError, Redactor, env_file,
     secret::names_a_secret,
@@ -79,7 +79,7 @@ impl SecretsFile {
         if self.file.is_needed() && self.file.before.is_some() {
             let private = std::os::unix::fs::PermissionsExt::from_mode(0o600);
             std::fs::set_permissions(&self.file.path, private)
-                .map_err(unwritable(&self.file.path))?;
+                .map_err(super::unwritable(&self.file.path))?;
         }
         self.file.commit()
     }
