@@ -93,16 +93,16 @@ fn an_unset_variable_disables_that_server_alone_and_says_so() {
     assert_snapshot!(outputs.join("\n"), @"
     SERVER   STATE     TOOLS  PROTOCOL    LISTED
     tracker  unusable  -      -           -
-      TRACKER_TOKEN is not set. Set it where toolsift starts or in an env_file, then restart toolsift
+      TRACKER_TOKEN is not set. Set it in an env_file, or where toolsift starts
     s        ready     12     2025-11-25  just now
 
     12 tools from 2 servers in [home]/config.toml
     Search is by keywords alone: the model is not downloaded. Run `toolsift index`
 
     s__echo() // Returns the request that it got.
-    Server tracker is unavailable: TRACKER_TOKEN is not set. Set it where toolsift starts or in an env_file, then restart toolsift
+    Server tracker is unavailable: TRACKER_TOKEN is not set. Set it in an env_file, or where toolsift starts
 
-    error: Not sent: server tracker is unavailable: TRACKER_TOKEN is not set. Set it where toolsift starts or in an env_file, then restart toolsift.
+    error: Not sent: server tracker is unavailable: TRACKER_TOKEN is not set. Set it in an env_file, or where toolsift starts.
     ");
     assert!(home.starts("tracker").is_empty());
 }

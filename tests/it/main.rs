@@ -6,11 +6,15 @@ mod catalog;
 mod commands;
 mod config;
 mod corpus;
+mod dialects;
 #[cfg(unix)]
 mod doctor;
 mod embeddings;
 mod http;
+mod import;
+mod import_access;
 mod logins;
+mod manage;
 mod pins;
 mod policy;
 #[cfg(unix)]
@@ -18,6 +22,7 @@ mod processes;
 mod ranking;
 mod reload;
 mod results;
+mod schema;
 mod search;
 mod secrets;
 mod shop;

@@ -27,12 +27,19 @@ fn a_denied_tool_is_neither_found_nor_callable_by_any_route() {
     home.configure("pin = [\"my-db__drop_table\"]");
     home.catalog(
         "my db",
-        json!([claiming(plain("drop_table", "")), plain("drop_row", ""), plain("list_tables", "")]),
+        json!([
+            claiming(plain("drop_table", "")),
+            plain("drop_row", ""),
+            plain("drop.all", ""),
+            plain("list_tables", "")
+        ]),
     );
-    home.configure("[policy]\ndeny = [\"*__drop_table\", \"my db__drop_row\"]");
+    home.configure(
+        "[policy]\ndeny = [\"*__drop_table\", \"my db__drop_row\", \"my-db__drop_all\"]",
+    );
     let mut client = home.serve();
     for query in ["drop table", "drop_row", "my-db__drop_table"] {
-        assert!(!client.search(query).contains("drop_"), "{query}");
+        assert!(!client.search(query).contains("__drop"), "{query}");
     }
     assert!(!client.request("tools/list", json!({})).line.contains("drop_"));
     let errors = [

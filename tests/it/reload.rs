@@ -78,3 +78,16 @@ fn a_new_rule_holds_for_the_next_call_and_a_broken_edit_leaves_it_in_force() {
     );
     assert_eq!(hits(&client.search("zorch"))[0], "shop__refund_payment");
 }
+
+#[test]
+fn a_secret_that_appears_in_an_env_file_starts_its_server() {
+    let home = home();
+    home.write("keys.env", "");
+    home.configure("env_file = \"keys.env\"")
+        .server("s", &[])
+        .configure("env = { V = \"${KEY}\" }");
+    let mut client = home.serve();
+    assert!(client.call("s__process", json!({})).error().contains("KEY is not set"));
+    home.write("keys.env", "KEY=value");
+    assert_eq!(process(&mut client, "s")["env"]["V"], "value");
+}

@@ -7,6 +7,7 @@ mod model;
 mod output;
 mod queries;
 mod selection;
+mod tokens;
 
 use std::process::ExitCode;
 

@@ -4,10 +4,11 @@
 //! value stands, so every mistake can name its line. [`Config::load`] resolves the tree
 //! once, variables included; nothing later reads a file or the environment for settings.
 
-mod client_json;
+mod client;
 mod edit;
 mod env_file;
 mod error;
+pub mod import;
 mod launch;
 mod native;
 mod paths;
@@ -21,6 +22,7 @@ mod variables;
 
 use std::{collections::BTreeMap, path::Path};
 
+pub use client::{CLIENTS, Client};
 pub use edit::{EditError, Editor};
 pub use error::{ConfigError, Mistake};
 pub use launch::{LINEAGE_VARIABLE, Launch, LoginPlace, OAuth, Program, Remote, Transport};
@@ -72,7 +74,7 @@ pub fn read_stdin() -> Result<String, ConfigError> {
 }
 
 impl Config {
-    /// Reads our TOML or a client's `mcpServers` JSON.
+    /// Reads our TOML or a client's own file.
     pub fn load(path: &Path, environment: &Environment) -> Result<Self, ConfigError> {
         Self::read(&Source::open(path)?, environment)
     }
@@ -83,16 +85,18 @@ impl Config {
     }
 
     fn read(source: &Source, environment: &Environment) -> Result<Self, ConfigError> {
-        let (mut config, drafts) = if source.is_json() {
-            (Self::default(), client_json::read(source, environment)?)
-        } else {
-            native::read(source, environment)?
+        let environment = &Environment { consulted: Default::default(), ..environment.clone() };
+        environment.consult(&source.path);
+        let (mut config, drafts) = match Client::of(source, environment) {
+            Some(client) => client::ClientFile::parse(client, source, environment)?.config()?,
+            None => native::read(source, environment)?,
         };
         let above = environment.get(LINEAGE_VARIABLE).unwrap_or_default();
         let mark = &blake3::hash(source.text.as_bytes()).to_hex()[..16];
-        config.files.push(source.path.clone());
         config.is_nested = above.contains(mark);
         config.servers = server::resolve(drafts, source, environment, &format!("{above}/{mark}"));
+        config.files =
+            environment.consulted.lock().iter().flat_map(|files| files.iter().cloned()).collect();
         Ok(config)
     }
 }

@@ -1,9 +1,11 @@
 //! What a tool may be used for: the policy, applied to one tool's definition.
 
 use serde_json::Value;
-use toolsift_config::Policy;
+use toolsift_config::{Patterns, Policy};
 use toolsift_search::keywords;
 use toolsift_shape::text::first_sentence;
+
+use crate::naming::is_safe;
 
 /// Words in the name of a parameter that says where to connect.
 const DESTINATIONS: [&str; 7] = ["endpoint", "host", "hostnam", "href", "uri", "url", "webhook"];
@@ -20,10 +22,15 @@ pub(crate) struct Names<'a>(pub [&'a str; 2]);
 
 impl Names<'_> {
     pub fn are_allowed(&self, policy: &Policy) -> bool {
-        !self.are_in(&policy.deny) && policy.allow.iter().all(|list| self.are_in(list))
+        !self.may_be_in(&policy.deny) && policy.allow.iter().all(|list| self.are_in(list))
     }
 
-    fn are_in(&self, patterns: &toolsift_config::Patterns) -> bool {
+    /// For rules that restrict. Those from clients have `_` for a character such as a dot.
+    fn may_be_in(&self, patterns: &Patterns) -> bool {
+        self.are_in(patterns) || patterns.covers(&self.0[0].replace(|c| !is_safe(c), "_"))
+    }
+
+    fn are_in(&self, patterns: &Patterns) -> bool {
         self.0.iter().any(|name| patterns.covers(name))
     }
 }
@@ -37,9 +44,9 @@ impl Access {
                 && !takes_address(&definition["inputSchema"])
         };
         Self {
-            is_read_only: !names.are_in(&policy.writes)
+            is_read_only: !names.may_be_in(&policy.writes)
                 && (names.are_in(&policy.read_only) || seems_harmless()),
-            needs_approval: names.are_in(&policy.ask)
+            needs_approval: names.may_be_in(&policy.ask)
                 || definition["_meta"]["anthropic/requiresUserInteraction"] == true,
         }
     }

@@ -45,7 +45,7 @@ pub(crate) fn direct_name(full_name: &str) -> String {
     with_suffix(&safe[..safe.len().min(LONGEST - 7)], full_name)
 }
 
-fn is_safe(c: char) -> bool {
+pub(crate) fn is_safe(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
 }
 

@@ -1,11 +1,14 @@
+mod add;
 mod call;
 mod completions;
 mod demo;
 mod doctor;
 mod eval;
 mod explain;
+mod import;
 mod index;
 mod login;
+mod remove;
 mod search;
 mod serve;
 mod status;
@@ -19,6 +22,12 @@ use crate::context::Context;
 pub enum Command {
     /// Run the gateway for an MCP client, on stdin and stdout
     Serve,
+    /// Move the servers of your MCP clients here, and leave one entry in each
+    Import(import::Import),
+    /// Add a server to the config
+    Add(add::Add),
+    /// Take a server out of the config and its profiles
+    Remove(remove::Remove),
     /// List every server's tools into the cache, and embed them
     Index(index::Index),
     /// Find tools, and print what a model would see
@@ -47,6 +56,9 @@ impl Command {
     pub async fn run(self, context: &Context) -> anyhow::Result<ExitCode> {
         match self {
             Self::Serve => serve::run(context).await,
+            Self::Import(import) => import.run(context).await,
+            Self::Add(add) => add.run(context),
+            Self::Remove(remove) => remove.run(context),
             Self::Index(index) => index.run(context).await,
             Self::Search(search) => search.run(context).await,
             Self::Call(call) => call.run(context).await,
