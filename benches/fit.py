@@ -4,7 +4,8 @@
 
 Each set is a folder with `servers/` and `queries.jsonl`. KNOWN has servers that the
 phrasebook covers, so it is also searched with none and with half of the phrasebook, and in
-small groups of servers, for which the first OTHER lends unanswerable queries. The model must have been downloaded.
+small groups of servers, for which the first OTHER lends unanswerable queries. The model must
+have been downloaded.
 
 The confidence depends on the ranking, so run it again after building with the new weights.
 """

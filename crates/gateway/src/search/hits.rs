@@ -14,7 +14,7 @@ use super::{
 use crate::{catalog::Entry, snapshot::Snapshot};
 
 /// The most that a one-line hit takes, and the least that is still of use.
-const LINE_TOKENS: usize = 70;
+const LINE_TOKENS: usize = 60;
 const SHORTEST_LINE: usize = 25;
 /// Kept back for the lines that follow a query's hits.
 const CLOSING_LINES: usize = 45;

@@ -9,7 +9,7 @@ const MOST: usize = 5;
 /// Hits are left out only while the chance that one of them is the right one is below this.
 const NEGLIGIBLE: f32 = 0.008;
 /// A hit with this share of the best one's likelihood is nearly as likely.
-const CLOSE: f32 = 0.6;
+const CLOSE: f32 = 0.75;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Hit {
