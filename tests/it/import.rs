@@ -25,7 +25,9 @@ pub fn user() -> Home {
         home.set(name, folder.to_str().unwrap());
     }
     let places = "APPDATA LOCALAPPDATA CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME \
-                  XDG_CONFIG_HOME XDG_CACHE_HOME XDG_STATE_HOME";
+                  CURSOR_CONFIG_DIR XDG_CONFIG_HOME XDG_CACHE_HOME XDG_STATE_HOME XDG_RUNTIME_DIR \
+                  HTTPS_PROXY HTTP_PROXY ALL_PROXY NO_PROXY https_proxy http_proxy all_proxy \
+                  no_proxy SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS";
     places.split(' ').for_each(|name| home.set(name, ""));
     home
 }
@@ -182,7 +184,8 @@ fn a_later_import_adds_to_the_profile_and_one_file_can_go_back_alone() {
     );
     home.ok(&["import", "--apply"]);
     assert!(home.read("config.toml").contains(r#"servers = ["notes", "db-codex", "later"]"#));
-    assert!(home.read(CODEX).contains(r#"env_vars = ["THEIRS", "NEW"]"#));
+    assert!(home.read(CODEX).contains(r#"env_vars = ["THEIRS", "SHELL", "#));
+    assert!(home.read(CODEX).contains(r#", "NEW"]"#));
     assert_eq!(home.ok(&["import", "--undo", CURSOR]).lines().count(), 2);
     assert!(home.read(CURSOR) == before[0] && home.read(GEMINI) != before[2]);
     home.ok(&["import", "--undo"]);
@@ -233,7 +236,7 @@ fn killing_apply_loses_nothing_and_a_second_run_finishes() {
 #[test]
 fn a_record_of_version_1_is_undone_and_a_newer_one_is_left() {
     let home = user();
-    let record = r#"{ "version": 1, "config": CONFIG, "unapproved": [],
+    let record = r#"{ "version": 1, "config": CONFIG,
         "files": [{ "path": CLIENT, "copy": "2-mcp.json",
                     "removed": [["mcpServers", "a"]], "entries": [["mcpServers", "toolsift"]] }],
         "profiles": [{ "profile": "cursor", "path": CLIENT, "table": ["mcpServers"], "servers": [["a", "a"]] }] }"#;

@@ -97,11 +97,12 @@ fn a_projects_servers_keep_their_gate() {
     );
     let new = json!({ "command": home.fixture(), "args": ["--events", home.path("new.events")] });
     home.write("cloned/.mcp.json", json!({ "mcpServers": { "new": new } }).to_string());
+    home.write("cloned/.claude/settings.json", r#"{"enableAllProjectMcpServers": true}"#);
     assert!(home.ok(&["import"]).contains("nothing to import"));
     assert_snapshot!(
         imported(&home, &["shop/.mcp.json", "cloned/.mcp.json"]) + &shown(&home, "shop/.mcp.json")
     );
-    home.ok(&["import", "--apply"]);
+    home.run(&["index"]);
     assert!(home.starts("new").is_empty());
 }
 
@@ -114,16 +115,18 @@ fn the_other_clients_rules_carry_over_or_keep_the_server() {
             "my-opencode.json",
             json!({
                 "mcp": { "oa": local("no-oa"), "ob": local("no-ob") },
-                "tools": { "oa_write*": false }, "permission": { "oa_send": "ask", "bash": "ask" },
+                "tools": { "oa_write*": false }, "permission": { "*": "ask", "oa_send": "ask", "bash": "ask" },
                 "agent": { "plan": { "tools": { "ob*": false } } },
             }),
         ),
         (
             "zed.json",
             json!({
-                "context_servers": servers(&["za", "zb"]),
+                "context_servers": servers(&["za", "zb", "zc"]),
                 "agent": {
-                    "tool_permissions": { "tools": { "mcp:za:send": { "default": "confirm" } } },
+                    "tool_permissions": { "tools": {
+                        "mcp:za:send": { "default": "deny" }, "mcp:zc:send": { "default": "confirm" },
+                    } },
                     "profiles": { "p": { "context_servers": { "zb": { "tools": { "x": false } } } } },
                 },
             }),
@@ -139,6 +142,18 @@ fn the_other_clients_rules_carry_over_or_keep_the_server() {
             "gemini.json",
             json!({ "mcpServers": servers(&["ga", "gb", "gc"]), "tools": { "exclude": ["wipe"] } }),
         ),
+        (
+            "strict-zed.json",
+            json!({
+                "context_servers": servers(&["zd"]),
+                "agent": { "tool_permissions": { "default": "deny" } },
+            }),
+        ),
+        ("cursor.json", json!({ "mcpServers": servers(&["ca", "cb"]) })),
+        (
+            ".config/cursor/cli-config.json",
+            json!({ "permissions": { "deny": ["Shell(rm)", "Mcp(ca:drop_?)", "Mcp(cb)"] } }),
+        ),
         (".gemini/mcp-server-enablement.json", json!({ "gb": { "enabled": false } })),
     ] {
         home.write(path, file.to_string());
@@ -146,9 +161,18 @@ fn the_other_clients_rules_carry_over_or_keep_the_server() {
     home.write(".gemini/policies/p.toml", "[[rule]]\nmcpName = 'gc'\ndecision = 'deny'");
     home.write(
         "codex.toml",
-        "[mcp_servers.c]\ncommand = 'no-c'\ntools.send.approval_mode = 'prompt'",
+        "[mcp_servers.c]\ncommand = 'no-c'\ntools.send.approval_mode = 'prompt'\n\
+         [mcp_servers.w]\ncommand = 'no-w'\ndefault_tools_approval_mode = 'writes'",
     );
-    let files = ["my-opencode.json", "zed.json", "vscode.json", "gemini.json", "codex.toml"];
+    let files = [
+        "my-opencode.json",
+        "zed.json",
+        "vscode.json",
+        "gemini.json",
+        "codex.toml",
+        "strict-zed.json",
+        "cursor.json",
+    ];
     assert_snapshot!(imported(&home, &files) + &shown(&home, "vscode.json"));
 }
 

@@ -13,6 +13,7 @@ mod embeddings;
 mod http;
 mod import;
 mod import_access;
+mod import_entries;
 mod logins;
 mod manage;
 mod pins;

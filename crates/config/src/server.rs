@@ -60,8 +60,6 @@ pub enum Unavailable {
     Disabled,
     #[error("it is not in this profile")]
     OtherProfile,
-    #[error("it is not started before you approve it in the client")]
-    AwaitsApproval,
     #[error("it is toolsift itself")]
     Itself,
     #[error(
@@ -83,7 +81,7 @@ pub enum Unavailable {
 impl Unavailable {
     /// Whether the user meant it, so that nobody needs telling.
     pub fn is_intended(&self) -> bool {
-        matches!(self, Self::Disabled | Self::OtherProfile | Self::AwaitsApproval | Self::Itself)
+        matches!(self, Self::Disabled | Self::OtherProfile | Self::Itself)
     }
 
     /// The path of an env file may hold variables.

@@ -3,7 +3,7 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::Result;
 use serde_json::{Value, json};
 use toolsift_config::{
-    Config, Unavailable,
+    Config,
     import::{self, Fate, FileReport, Invocation, Plan},
 };
 use toolsift_gateway::Scope;
@@ -45,13 +45,18 @@ impl Import {
             plan.apply()?;
         }
         let mut report = json!({ "config": config, "applied": is_applied, "files": plan.files });
+        report["closed_profiles"] = plan.closed_profiles().into();
         if !self.json {
             let files = plan.files.iter().map(|file| describe(file) + "\n\n");
-            output::print(&(files.collect::<String>() + &self.summary(&plan, context)))?;
+            let closed = plan.closed_profiles().iter().map(|name| {
+                format!("The profile {name} had every server, and now lists those it had.\n\n")
+            });
+            let details: String = files.chain(closed).collect();
+            output::print(&(details + &self.summary(&plan, context)))?;
         }
         // Also when nothing was left to move: the last run may have been stopped just here.
         if self.apply && config.exists() {
-            report["index"] = self.index(&plan, context).await?;
+            report["index"] = self.index(context).await?;
         }
         if self.json {
             output::print_json(&format!("{report:#}"))?;
@@ -60,11 +65,8 @@ impl Import {
     }
 
     /// A server that fails here does not fail the import, which is done.
-    async fn index(&self, plan: &Plan, context: &Context) -> Result<Value> {
-        let mut config = Config::load(&context.paths.config_file, &context.environment)?;
-        for server in config.servers.iter_mut().filter(|s| plan.unapproved.contains(&s.key)) {
-            server.launch = Err(Unavailable::AwaitsApproval);
-        }
+    async fn index(&self, context: &Context) -> Result<Value> {
+        let config = Config::load(&context.paths.config_file, &context.environment)?;
         let gateway = context.open(config)?;
         output::list_with_progress(&gateway, Scope::Missing).await;
         gateway.prepare_search()?;

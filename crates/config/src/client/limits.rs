@@ -124,8 +124,11 @@ impl Limits {
             let tools = members(server, &["tools"]).into_iter();
             let modes = tools.map(|tool| (tool.key, tool.get("approval_mode")));
             for (tool, mode) in modes.chain([("*", server.get("default_tools_approval_mode"))]) {
-                if word(mode) == "prompt" {
-                    self.add(Rule::new("{}/", format!("{}/{tool}", server.key), Some(Effect::Ask)));
+                let rule = Rule::new("{}/", format!("{}/{tool}", server.key), Some(Effect::Ask));
+                match word(mode).as_str() {
+                    "prompt" => self.add(rule),
+                    "writes" => self.add(rule.inexact("a rule to ask before writes")),
+                    _ => {}
                 }
             }
         }
@@ -135,7 +138,8 @@ impl Limits {
     fn cursor(&mut self, root: Node) -> Result<(), Mistake> {
         for written in texts(root, &["permissions", "deny"])? {
             if let Some(pattern) = written.strip_prefix("Mcp(").and_then(|p| p.strip_suffix(')')) {
-                self.add(Rule::new("{}:", pattern, Some(Effect::Deny)));
+                let tools = if pattern.contains(':') { "" } else { ":*" };
+                self.add(Rule::new("{}:", pattern.replace('?', "*") + tools, Some(Effect::Deny)));
             }
         }
         Ok(())
@@ -188,6 +192,8 @@ impl Limits {
                 let setting = setting.map(|setting| setting.get("*").unwrap_or(setting));
                 let rule = Rule::new("{}_", pattern.replace('?', "*"), effect(setting));
                 match rule.effect {
+                    // The client asks about our tools too, and once is enough.
+                    Some(Effect::Ask) if rule.pattern == "*" => {}
                     Some(_) if index == 0 => self.add(rule),
                     Some(_) => self.add(Rule { effect: None, ..rule }.inexact("an agent's rule")),
                     None if self.rules.is_empty() => {}
@@ -200,8 +206,17 @@ impl Limits {
 
     fn zed(&mut self, root: Node) -> Result<(), Mistake> {
         for tool in members(root, &["agent", "tool_permissions", "tools"]) {
-            let effect = effect(tool.get("default"));
-            effect.inspect(|_| self.add(Rule::new("mcp:{}:", tool.key, effect)));
+            let rule = Rule::new("mcp:{}:", tool.key, effect(tool.get("default")));
+            match rule.effect {
+                Some(Effect::Deny) => self.add(rule),
+                // Zed has no elicitation, so we could only refuse the call.
+                Some(Effect::Ask) => self.add(rule.inexact("a rule to confirm calls")),
+                None => {}
+            }
+        }
+        // It would deny our tools, and with them the exceptions.
+        if word(root.at(&["agent", "tool_permissions", "default"])) == "deny" {
+            self.add(Rule::new("mcp:{}:", "*", None).inexact("a denial by default"));
         }
         for profile in members(root, &["agent", "profiles"]) {
             for server in members(profile, &["context_servers"]) {
@@ -230,7 +245,9 @@ fn other_files(client: &Client, project: Option<&Path>, environment: &Environmen
             files.push(CLAUDE_MANAGED.into());
         }
         "cursor" => {
-            files.push(at_home("~/.cursor/cli-config.json"));
+            let in_xdg = at_home(place("XDG_CONFIG_HOME", "~/.config")).join("cursor");
+            let folders = [at_home(place("CURSOR_CONFIG_DIR", "~/.cursor")), in_xdg];
+            files.extend(folders.map(|folder| folder.join("cli-config.json")));
             files.extend(in_project(".cursor/cli.json"));
         }
         "gemini-cli" => {

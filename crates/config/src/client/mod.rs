@@ -18,7 +18,6 @@ pub(crate) use {
     limits::Limits,
     locate::same_file,
     rule::{Effect, safe_name},
-    template::Syntax,
 };
 
 use crate::{
@@ -36,8 +35,8 @@ pub(crate) struct Scope {
     pub project: Option<PathBuf>,
     pub entries: Vec<Entry>,
     pub limits: Limits,
-    /// For a `.mcp.json`, whose servers wait for approval: whether the user has been asked.
-    pub was_asked: Option<bool>,
+    /// The servers of a `.mcp.json` that the user has neither let in nor turned down.
+    pub unapproved: Vec<String>,
 }
 
 pub(crate) struct ClientFile<'a> {
@@ -97,8 +96,8 @@ impl<'a> ClientFile<'a> {
         if let Some(switches) = project.and_then(|key| root.at(&["projects", key])) {
             limits.claude_code(switches)?;
         }
-        let was_asked = folder.as_ref().filter(|_| is_gated);
-        let was_asked = was_asked.map(|folder| self.approvals(folder, &mut limits)).transpose()?;
+        let gated = folder.as_ref().filter(|_| is_gated);
+        let was_opened = gated.map(|folder| self.approvals(folder, &mut limits)).transpose()?;
 
         let nodes = root.at(&table).map(Node::members).transpose()?.unwrap_or_default();
         let read = |node: Node| {
@@ -109,14 +108,23 @@ impl<'a> ClientFile<'a> {
             }
             entry
         };
-        let entries = nodes.into_iter().map(read).collect();
+        let entries: Vec<Entry> = nodes.into_iter().map(read).collect();
+        // Until the folder has been opened, an approval may have come with the repository.
+        let is_approved = |name: &String| {
+            was_opened.is_none_or(|opened| {
+                opened && (limits.approves_all || limits.approved.contains(name))
+            })
+        };
+        let enabled = entries.iter().filter(|entry| entry.draft.left_out.is_none());
+        let names = enabled.map(|entry| entry.draft.key.clone());
+        let unapproved = names.filter(|name| !is_approved(name)).collect();
         let table = table.into_iter().map(str::to_owned).collect();
-        Ok(Scope { table, project: folder, entries, limits, was_asked })
+        Ok(Scope { table, project: folder, entries, limits, unapproved })
     }
 
     /// Adds what `~/.claude.json` says of a project, and tells whether it was ever opened.
     fn approvals(&self, folder: &Path, limits: &mut Limits) -> Result<bool, ConfigError> {
-        let mut is_known = !limits.approved.is_empty();
+        let mut is_known = false;
         for path in self.client.files(self.environment) {
             let source = Source::open(self.environment.consult(&path))?;
             let file = ClientFile::parse(self.client, &source, self.environment)?;

@@ -21,6 +21,18 @@ pub(crate) enum Syntax {
     OpenCode,
 }
 
+impl Syntax {
+    /// How a client that may strip the variable `name` is told to hand it on. The others
+    /// hand on their whole environment, or have no references.
+    pub fn forwarding(self, name: &str) -> Option<String> {
+        match self {
+            Self::Shell => Some(format!("${name}")),
+            Self::Editor | Self::Windsurf | Self::VsCode => Some(format!("${{env:{name}}}")),
+            Self::Braces | Self::OpenCode | Self::Literal => None,
+        }
+    }
+}
+
 pub(crate) struct Translator<'a> {
     pub syntax: Syntax,
     /// Where the client's file is.

@@ -7,10 +7,10 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{ours::without_blanks, secrets};
+use super::{ours::without_blanks, secrets, session};
 use crate::{
-    Client, Environment,
-    client::{Entry, Syntax},
+    Client, Environment, Paths,
+    client::{Entry, same_file},
     server::Draft,
     variables::{BUILT_IN, WORKSPACE_VARIABLE, references},
 };
@@ -38,14 +38,34 @@ impl Invocation {
     }
 
     /// For an entry that serves this very config: its profile, if it has one.
-    pub(super) fn serves(&self, draft: &Draft) -> Option<Option<String>> {
-        let args: Vec<&str> = draft.args.iter().map(String::as_str).collect();
-        let (profile, rest) = match &args[..] {
-            ["serve", "--profile", profile, rest @ ..] => (Some((*profile).to_owned()), rest),
-            ["serve", rest @ ..] => (None, rest),
-            _ => return None,
+    pub(super) fn serves(
+        &self,
+        draft: &Draft,
+        environment: &Environment,
+    ) -> Option<Option<String>> {
+        let split = |arg: &'_ String| match arg.split_once('=').filter(|_| arg.starts_with("--")) {
+            Some((flag, value)) => vec![flag.to_owned(), value.to_owned()],
+            None => vec![arg.clone()],
         };
-        (self.is_run_by(draft) && rest == self.config_arguments()).then_some(profile)
+        let mut words = draft.args.iter().flat_map(split);
+        let (mut is_serve, mut profile, mut config) = (false, None, None);
+        while let Some(word) = words.next() {
+            match word.as_str() {
+                "serve" => is_serve = true,
+                "--profile" => profile = words.next(),
+                "--config" => config = words.next().map(PathBuf::from),
+                _ => return None,
+            }
+        }
+        let home = draft.env.iter().find(|(name, _)| name == "TOOLSIFT_HOME");
+        let mut theirs = environment.clone();
+        theirs.variables.extend(home.and_then(|(name, path)| Some((name.clone(), path.clone()?))));
+        let file = |config: Option<PathBuf>, environment: &Environment| {
+            let file = config.or_else(|| Some(Paths::discover(environment).ok()?.config_file))?;
+            Some(environment.cwd.join(file))
+        };
+        let is_same = same_file(&file(config, &theirs)?, &file(self.config.clone(), environment)?);
+        (is_serve && is_same && self.is_run_by(draft)).then_some(profile)
     }
 
     fn config_arguments(&self) -> Vec<String> {
@@ -71,7 +91,9 @@ impl Invocation {
                 env.insert(name.into(), environment.path(place, &environment.cwd).to_str().into());
             }
         }
-        for (name, written) in forwarded(client, servers) {
+        for (name, written) in
+            forwarded(client, servers).into_iter().chain(session::variables(client, environment))
+        {
             match written {
                 Some(written) => drop(env.entry(name).or_insert(written.into())),
                 None if passed.contains(&json!(name)) => {}
@@ -121,20 +143,18 @@ fn forwarded(client: &Client, servers: &[&Entry]) -> BTreeMap<String, Option<Str
         });
         for name in templates.iter().flat_map(|template| references(template)) {
             let is_known = BUILT_IN.contains(&name) || secrets::is_ours(name);
-            let (name, written) = match (client.name, client.syntax) {
+            let (name, written) = match client.name {
                 // The other editors start us in the workspace.
-                ("cursor", _) if name.starts_with("workspaceFolder") => {
+                "cursor" if name.starts_with("workspaceFolder") => {
                     (WORKSPACE_VARIABLE, Some("${workspaceFolder}".to_owned()))
                 }
                 _ if is_known || name.is_empty() || name.starts_with("file:") => continue,
                 _ if inputs.contains_key(name) => (name, inputs.get(name).cloned()),
-                ("codex", _) => (name, None),
-                (_, Syntax::Shell) => (name, Some(format!("${name}"))),
-                (_, Syntax::Editor | Syntax::Windsurf | Syntax::VsCode) => {
-                    (name, Some(format!("${{env:{name}}}")))
-                }
-                // These hand on their whole environment.
-                (_, Syntax::Braces | Syntax::OpenCode | Syntax::Literal) => continue,
+                "codex" => (name, None),
+                _ => match client.syntax.forwarding(name) {
+                    Some(written) => (name, Some(written)),
+                    None => continue,
+                },
             };
             variables.insert(name.to_owned(), written);
         }

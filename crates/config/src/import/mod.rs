@@ -13,6 +13,7 @@ mod plan;
 mod record;
 mod report;
 mod secrets;
+mod session;
 mod toml_layout;
 mod undo;
 

@@ -21,7 +21,6 @@ type Member = (String, String);
 pub(super) struct Mover<'a> {
     pub ours: &'a mut Ours,
     pub origins: &'a mut Vec<Origin>,
-    pub unapproved: &'a mut Vec<String>,
     /// The servers that our config ran before this import.
     pub at_first: &'a [String],
     pub input: &'a mut Input,
@@ -63,9 +62,7 @@ impl Mover<'_> {
     ) -> FileReport {
         let (client, path) = (self.input.client, self.input.edited.path.clone());
         let mut report = FileReport::new(client, &path, scope.project.clone());
-        let gateway = scope.entries.iter().find_map(|entry| {
-            Some((entry.draft.key.clone(), self.invocation.serves(&entry.draft)?))
-        });
+        let gateway = self.gateway(scope).map(|(entry, served)| (entry.draft.key.clone(), served));
         let served = gateway.as_ref().and_then(|(_, profile)| profile.as_deref());
         let profile = self.profile_name(scope, served);
         let is_new = self.ours.document.get(&["profiles", &profile]).is_none();
@@ -84,9 +81,6 @@ impl Mover<'_> {
                     // A server that is off here may be on for another client.
                     if enabled || !merged {
                         members.push((name.clone(), key.clone()));
-                    }
-                    if scope.was_asked == Some(false) && !scope.limits.approves_all && !merged {
-                        self.unapproved.push(key.clone());
                     }
                     moved.push(entry);
                     keys.push(key.clone());
@@ -149,20 +143,49 @@ impl Mover<'_> {
         FileReport { profile: Some(profile), ..report }
     }
 
+    /// Gives each entry of ours that has no profile one with the servers that it had.
+    pub fn confine(&mut self, scope: &Scope) -> Option<String> {
+        let mut last = None;
+        for entry in &scope.entries {
+            let name = &entry.draft.key;
+            let path = [&scope.table[..], std::slice::from_ref(name)].concat();
+            if self.serves(entry) == Some(None) && !self.input.edited.entries.contains(&path) {
+                let (profile, servers) = (self.new_profile_name(scope), self.members(None));
+                self.ours.document.set(&["profiles", &profile, "servers"], &json!(self.at_first));
+                self.leave_entry(name, &profile, &[], scope);
+                let (path, table) = (self.input.edited.path.clone(), scope.table.clone());
+                self.origins.push(Origin { profile: profile.clone(), path, table, servers });
+                last = Some(profile);
+            }
+        }
+        last
+    }
+
+    /// The table's entry for our config, an enabled one if there is any, and its profile.
+    fn gateway<'s>(&self, scope: &'s Scope) -> Option<(&'s Entry, Option<String>)> {
+        let ours = scope.entries.iter().filter_map(|entry| Some((entry, self.serves(entry)?)));
+        ours.min_by_key(|(entry, _)| entry.draft.left_out.is_some())
+    }
+
+    fn serves(&self, entry: &Entry) -> Option<Option<String>> {
+        self.invocation.serves(&entry.draft, self.environment)
+    }
+
     /// `others` are the scopes that see the entry too.
     fn reason_to_stay(&self, entry: &Entry, scope: &Scope, others: &[Scope]) -> Option<String> {
-        let (name, limits) = (&entry.draft.key, &scope.limits);
+        let name = &entry.draft.key;
         let is_foreign = scope.table.first().is_some_and(|key| key == "projects")
             && self.input.here.as_ref() != Some(&scope.table);
-        let is_pending = scope.was_asked == Some(true)
-            && entry.draft.left_out.is_none()
-            && !(limits.approves_all || limits.approved.contains(name));
+        let is_shut = self.gateway(scope).is_some_and(|(entry, _)| entry.draft.left_out.is_some());
         let mut inexact = others.iter().chain([scope]).filter_map(|s| s.limits.inexact_rule(name));
         Some(match &entry.draft.left_out {
             _ if self.invocation.is_run_by(&entry.draft) => "it is toolsift itself".to_owned(),
             _ if is_foreign => "it belongs to another project; run import there".to_owned(),
             Some(Unavailable::Mistake(mistake)) => mistake.cause.clone(),
-            _ if is_pending => "you have not approved it in the client".to_owned(),
+            _ if scope.unapproved.contains(name) => {
+                "you have not approved it in the client".to_owned()
+            }
+            _ if is_shut => "the entry that runs toolsift is disabled".to_owned(),
             _ => format!("it is under {}, which toolsift cannot keep", inexact.next()?),
         })
     }
@@ -181,6 +204,7 @@ impl Mover<'_> {
             true => format!("{}-{profile}", draft.key),
             false => draft.key.clone(),
         };
+        self.ours.close_profiles(self.at_first);
         (self.ours.add(draft, &wanted), false)
     }
 
@@ -194,9 +218,11 @@ impl Mover<'_> {
         if let Some(name) = served.filter(is_own) {
             return name.to_owned();
         }
-        if let Some(origin) = self.origins.iter().rfind(is_same) {
-            return origin.profile.clone();
-        }
+        let earlier = self.origins.iter().rfind(is_same).map(|origin| origin.profile.clone());
+        earlier.unwrap_or_else(|| self.new_profile_name(scope))
+    }
+
+    fn new_profile_name(&self, scope: &Scope) -> String {
         let client = self.input.client.name;
         let wanted = match scope.project.as_ref().and_then(|folder| folder.file_name()) {
             Some(folder) => format!("{client}-{}", safe_name(&folder.to_string_lossy())),
@@ -254,7 +280,7 @@ impl Mover<'_> {
         let entries = || all.iter().flat_map(|scope| &scope.entries);
         free_name(wanted, |name| {
             let mut namesakes = entries().filter(|entry| entry.draft.key == name);
-            namesakes.all(|entry| self.invocation.serves(&entry.draft).is_some())
+            namesakes.all(|entry| self.serves(entry).is_some())
         })
     }
 
@@ -267,7 +293,7 @@ impl Mover<'_> {
         let entry = self.invocation.entry(client, profile, &enabled, earlier, self.environment);
         document.set(&path(name), &entry);
         edited.entries.push(path(name));
-        if scope.limits.servers.include.is_some() {
+        if scope.limits.servers.include.is_some() && !moved.is_empty() {
             document.push(&["mcp", "allowed"], name);
         }
         for entry in moved {

@@ -21,6 +21,8 @@ pub(super) struct Ours {
     pub secrets: SecretsFile,
     /// As the file has them, and then those added.
     pub servers: Vec<Draft>,
+    /// The profiles that [`Self::close_profiles`] gave a list.
+    pub closed: Vec<String>,
     /// As the document gives it back unchanged.
     unchanged: String,
 }
@@ -35,7 +37,14 @@ impl Ours {
         }
         let (_, servers) = native::read(&source, environment)?;
         let (document, secrets) = (Document::parse(&source)?, SecretsFile::beside(&file.path)?);
-        Ok(Self { unchanged: document.text(), file, document, secrets, servers })
+        Ok(Self {
+            unchanged: document.text(),
+            file,
+            document,
+            secrets,
+            servers,
+            closed: Vec::new(),
+        })
     }
 
     /// The servers that are `draft` under another key, or the same one.
@@ -52,6 +61,16 @@ impl Ours {
     /// A key whose tools would be named like another's renames both, which escapes rules.
     pub fn is_taken(&self, key: &str) -> bool {
         self.servers.iter().any(|known| safe_name(&known.key) == safe_name(key))
+    }
+
+    /// A profile without a list would gain every server that is added, so it gets `keys`.
+    pub fn close_profiles(&mut self, keys: &[String]) {
+        for profile in self.document.keys(&["profiles"]) {
+            if self.document.get(&["profiles", &profile, "servers"]).is_none() {
+                self.document.set(&["profiles", &profile, "servers"], &json!(keys));
+                self.closed.push(profile);
+            }
+        }
     }
 
     /// Adds `draft` under the first free key of `wanted`, `wanted-2` and so on.

@@ -17,8 +17,6 @@ use crate::{
 
 pub struct Plan {
     pub files: Vec<FileReport>,
-    /// The keys of the servers that a client would still ask about before it starts them.
-    pub unapproved: Vec<String>,
     ours: Ours,
     clients: Vec<(Change, Edited)>,
     record: Record,
@@ -43,35 +41,48 @@ impl Plan {
     ) -> Result<Self, ImportError> {
         let mut ours = Ours::open(&paths.config_file, environment)?;
         let earlier = Record::all(paths, &ours.file.path)?;
-        let mut unapproved: Vec<String> =
-            earlier.iter().flat_map(|r| r.unapproved.clone()).collect();
         let mut origins: Vec<Origin> = earlier.into_iter().flat_map(|r| r.profiles).collect();
-        let known_origins = origins.len();
+        let (known_origins, known_servers) = (origins.len(), ours.servers.len());
         let enabled = ours.servers.iter().filter(|server| server.left_out.is_none());
         let at_first: Vec<String> = enabled.map(|server| server.key.clone()).collect();
-        let (mut files, mut clients) = (Vec::new(), Vec::new());
+        let (mut files, mut inputs) = (Vec::new(), Vec::new());
 
-        for (path, found_for) in candidates(named, environment) {
-            let (mut file, mut input, scopes) =
-                match (read(&path, found_for, environment), found_for) {
-                    (Ok(read), _) => read,
-                    (Err(error), None) => return Err(error),
-                    (Err(error), Some(client)) => {
-                        let problem = Some(error.to_string());
-                        files.push(FileReport { problem, ..FileReport::new(client, &path, None) });
-                        continue;
-                    }
-                };
-            let mut mover = Mover {
-                ours: &mut ours,
-                origins: &mut origins,
-                unapproved: &mut unapproved,
-                at_first: &at_first,
-                input: &mut input,
-                invocation,
-                environment,
+        for (path, found_for) in candidates(named, environment.client, environment) {
+            let (file, mut input, scopes) = match (read(&path, found_for, environment), found_for) {
+                (Ok(read), _) => read,
+                (Err(error), None) => return Err(error),
+                (Err(error), Some(client)) => {
+                    let problem = Some(error.to_string());
+                    files.push(FileReport { problem, ..FileReport::new(client, &path, None) });
+                    continue;
+                }
             };
+            let (ours, origins, at_first) = (&mut ours, &mut origins, &at_first);
+            let mut mover =
+                Mover { ours, origins, at_first, input: &mut input, invocation, environment };
             files.extend(mover.run(&scopes));
+            inputs.push((file, input, scopes));
+        }
+        // An entry without a profile would gain the new servers, whichever client has it.
+        if ours.servers.len() > known_servers {
+            for (path, client) in candidates(&[], None, environment) {
+                if inputs.iter().all(|(file, ..)| !same_file(&file.path, &path)) {
+                    inputs.extend(read(&path, client, environment));
+                }
+            }
+            for (_, input, scopes) in &mut inputs {
+                let (client, path) = (input.client, input.edited.path.clone());
+                let (ours, origins, at_first) = (&mut ours, &mut origins, &at_first);
+                let mut mover = Mover { ours, origins, at_first, input, invocation, environment };
+                for scope in &*scopes {
+                    let Some(profile) = mover.confine(scope) else { continue };
+                    let report = FileReport::new(client, &path, scope.project.clone());
+                    note_profile(&mut files, report, profile);
+                }
+            }
+        }
+        let mut clients = Vec::new();
+        for (mut file, input, _) in inputs {
             if !input.edited.entries.is_empty() {
                 file.set_text(&input.document.text());
                 clients.push((file, input.edited));
@@ -79,9 +90,13 @@ impl Plan {
         }
         ours.finish(environment)?;
         let mut record = Record::new(paths, &ours.file.path);
-        record.unapproved.clone_from(&unapproved);
         record.profiles = origins.split_off(known_origins);
-        Ok(Self { files, unapproved, ours, clients, record })
+        Ok(Self { files, ours, clients, record })
+    }
+
+    /// The profiles that had no list of servers, and now list those that they had.
+    pub fn closed_profiles(&self) -> &[String] {
+        &self.ours.closed
     }
 
     pub fn is_empty(&self) -> bool {
@@ -113,15 +128,26 @@ impl Plan {
     }
 }
 
+fn note_profile(files: &mut Vec<FileReport>, report: FileReport, profile: String) {
+    let is_same = |known: &&mut FileReport| {
+        known.path == report.path && known.project == report.project && known.profile.is_none()
+    };
+    match files.iter_mut().find(is_same) {
+        Some(known) => known.profile = Some(profile),
+        None => files.push(FileReport { profile: Some(profile), ..report }),
+    }
+}
+
 /// Each file once, with its client if we found it rather than were given it.
 fn candidates(
     named: &[PathBuf],
+    only: Option<&Client>,
     environment: &Environment,
 ) -> Vec<(PathBuf, Option<&'static Client>)> {
     let absolute = |path: &PathBuf| environment.cwd.join(path).components().collect();
     let mut all: Vec<(PathBuf, _)> = named.iter().map(|path| (absolute(path), None)).collect();
     for client in CLIENTS.iter().filter(|_| named.is_empty()) {
-        if environment.client.is_none_or(|only| only.name == client.name) {
+        if only.is_none_or(|only| only.name == client.name) {
             all.extend(client.files(environment).into_iter().map(|path| (path, Some(client))));
         }
     }

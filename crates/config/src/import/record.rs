@@ -19,8 +19,6 @@ pub(super) struct Record {
     pub config: PathBuf,
     pub files: Vec<Edited>,
     pub profiles: Vec<Origin>,
-    /// See [`Plan::unapproved`](super::Plan::unapproved).
-    pub unapproved: Vec<String>,
     #[serde(skip)]
     pub folder: PathBuf,
 }
@@ -51,14 +49,7 @@ impl Record {
     pub fn new(paths: &Paths, config: &Path) -> Self {
         let number = folders(paths).last().map_or(1, |(last, _)| last + 1);
         let folder = paths.state_dir.join("imports").join(number.to_string());
-        Self {
-            version: VERSION,
-            config: config.into(),
-            files: vec![],
-            profiles: vec![],
-            unapproved: vec![],
-            folder,
-        }
+        Self { version: VERSION, config: config.into(), files: vec![], profiles: vec![], folder }
     }
 
     /// Those of the imports into `config`, oldest first.

@@ -106,7 +106,11 @@ fn take_back_from_config(ours: &mut Ours, before: &Document, after: &Document) {
     }
     for profile in after.keys(&["profiles"]) {
         let (path, servers) = (["profiles", &profile], ["profiles", &profile, "servers"]);
-        let earlier = before.list(&servers).unwrap_or_default();
+        let had_all = before.get(&path).is_some() && before.get(&servers).is_none();
+        let earlier = match had_all {
+            true => before.keys(&["servers"]),
+            false => before.list(&servers).unwrap_or_default(),
+        };
         for key in after.list(&servers).unwrap_or_default() {
             if !earlier.contains(&key) {
                 ours.document.pull(&servers, &key);
