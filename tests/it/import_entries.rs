@@ -104,6 +104,11 @@ fn entries_and_profiles_that_had_every_server_gain_none() {
     Nothing is changed yet. With --apply, the servers move to [home]/config.toml.
     ");
     home.ok(&["import", CURSOR, "--apply"]);
+    // As if it had been stopped before this file.
+    let finished = [CLAUDE, "config.toml"].map(|file| home.read(file));
+    home.write(CLAUDE, claude.to_string());
+    home.ok(&["import", CURSOR, "--apply"]);
+    assert_eq!([CLAUDE, "config.toml"].map(|file| home.read(file)), finished);
     let file = read(&home, CLAUDE);
     for table in [&file, &file["projects"]["/shop"]] {
         assert_eq!(tools(&home, &table["mcpServers"]["gateway"]), "had__read");

@@ -150,8 +150,12 @@ impl Mover<'_> {
             let name = &entry.draft.key;
             let path = [&scope.table[..], std::slice::from_ref(name)].concat();
             if self.serves(entry) == Some(None) && !self.input.edited.entries.contains(&path) {
-                let (profile, servers) = (self.new_profile_name(scope), self.members(None));
-                self.ours.document.set(&["profiles", &profile, "servers"], &json!(self.at_first));
+                let (table, servers) = (json!({ "servers": self.at_first }), self.members(None));
+                let mut profile = self.profile_name(scope, None);
+                if self.ours.document.get(&["profiles", &profile]).is_some_and(|t| *t != table) {
+                    profile = self.new_profile_name(scope);
+                }
+                self.ours.document.set(&["profiles", &profile], &table);
                 self.leave_entry(name, &profile, &[], scope);
                 let (path, table) = (self.input.edited.path.clone(), scope.table.clone());
                 self.origins.push(Origin { profile: profile.clone(), path, table, servers });
@@ -183,7 +187,7 @@ impl Mover<'_> {
             _ if is_foreign => "it belongs to another project; run import there".to_owned(),
             Some(Unavailable::Mistake(mistake)) => mistake.cause.clone(),
             _ if scope.unapproved.contains(name) => {
-                "you have not approved it in the client".to_owned()
+                "approve it in Claude Code first, or use `toolsift add`".to_owned()
             }
             _ if is_shut => "the entry that runs toolsift is disabled".to_owned(),
             _ => format!("it is under {}, which toolsift cannot keep", inexact.next()?),

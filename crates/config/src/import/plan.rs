@@ -41,10 +41,13 @@ impl Plan {
     ) -> Result<Self, ImportError> {
         let mut ours = Ours::open(&paths.config_file, environment)?;
         let earlier = Record::all(paths, &ours.file.path)?;
+        // Backups that were deleted must not stand in the way of another import.
+        let unfinished = earlier.last().and_then(|last| last.unfinished().ok()).unwrap_or_default();
         let mut origins: Vec<Origin> = earlier.into_iter().flat_map(|r| r.profiles).collect();
         let (known_origins, known_servers) = (origins.len(), ours.servers.len());
         let enabled = ours.servers.iter().filter(|server| server.left_out.is_none());
-        let at_first: Vec<String> = enabled.map(|server| server.key.clone()).collect();
+        let keys = enabled.map(|server| server.key.clone());
+        let at_first: Vec<String> = keys.filter(|key| !unfinished.contains(key)).collect();
         let (mut files, mut inputs) = (Vec::new(), Vec::new());
 
         for (path, found_for) in candidates(named, environment.client, environment) {
@@ -64,7 +67,7 @@ impl Plan {
             inputs.push((file, input, scopes));
         }
         // An entry without a profile would gain the new servers, whichever client has it.
-        if ours.servers.len() > known_servers {
+        if ours.servers.len() > known_servers || !unfinished.is_empty() {
             for (path, client) in candidates(&[], None, environment) {
                 if inputs.iter().all(|(file, ..)| !same_file(&file.path, &path)) {
                     inputs.extend(read(&path, client, environment));

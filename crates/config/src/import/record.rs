@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     ImportError,
     change::{self, Change},
+    document::Document,
 };
 use crate::Paths;
 
@@ -91,6 +92,26 @@ impl Record {
             return Err(ImportError::BadRecord(self.folder.join(FILE)));
         }
         Ok(Change { path: edited.path.clone(), before, after })
+    }
+
+    /// The keys that this import added, if it was stopped before it reached some client's file.
+    pub fn unfinished(&self) -> Result<Vec<String>, ImportError> {
+        let (mut added, mut was_stopped) = (Vec::new(), false);
+        for edited in &self.files {
+            let reverse = self.reverse(edited)?;
+            if edited.path == self.config {
+                let keys = |before| -> Result<_, ImportError> {
+                    let source = Change { before, ..reverse.clone() }.source()?;
+                    Ok(Document::parse(&source)?.keys(&["servers"]))
+                };
+                let earlier = keys(reverse.after.clone())?;
+                added = keys(reverse.before.clone())?;
+                added.retain(|key| !earlier.contains(key));
+            } else {
+                was_stopped |= change::read(&edited.path).is_ok_and(|now| now == reverse.after);
+            }
+        }
+        Ok(if was_stopped { added } else { Vec::new() })
     }
 
     pub fn save(&self) -> Result<(), ImportError> {
