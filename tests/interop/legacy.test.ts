@@ -1,7 +1,7 @@
 // The TypeScript SDK as a client: it opens with `initialize`. Start it with ./run.
 
 import assert from "node:assert/strict";
-import { mkdtempSync, readFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
@@ -9,7 +9,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
+import { CallToolResultSchema, ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 type Arguments = Record<string, unknown>;
 type Call = { query: string; tool: string; arguments: Arguments; shows: string };
@@ -102,4 +102,32 @@ test("an unknown name draws near names", async () => {
   const result = await call(gateway, "call_tool", { name: "git__git_stauts", arguments: {} });
   assert(result.isError);
   assert.match(text(result), /git__git_status/);
+});
+
+test("the policy asks the user, and guards the read-only route", async (t) => {
+  const env = environment();
+  const client = new Client(identity, { capabilities: { elicitation: {} } });
+  const questions: string[] = [];
+  client.setRequestHandler(ElicitRequestSchema, ({ params }) => {
+    questions.push(params.message);
+    return questions.length === 1 ? { action: "decline" } : { action: "accept", content: {} };
+  });
+  t.after(() => client.close());
+  const args = ["serve", "--config", join(import.meta.dirname, "../guarded.toml")];
+  await client.connect(new StdioClientTransport({ command: env.TOOLSIFT_BIN ?? "", args, env }));
+
+  const path = `${env.STATE}/note.txt`;
+  const write = { name: "filesystem__write_file", arguments: { path, content: "approved" } };
+  assert.match(text(await call(client, "call_tool", write)), /did not approve/);
+  assert(!existsSync(path));
+  assert(!(await call(client, "call_tool", write)).isError);
+
+  const gzip = { name: "everything__gzip-file-as-resource", arguments: { data: "data:,a" } };
+  for (const request of [{ name: "everything__get-env" }, gzip, write]) {
+    assert.match(text(await call(client, "call_readonly_tool", request)), /not known to be read/);
+  }
+  const read = { name: "filesystem__read_text_file", arguments: { path } };
+  assert.equal(text(await call(client, "call_readonly_tool", read)), "approved");
+  assert.equal(questions.length, 2);
+  for (const question of questions) assert.match(question, /filesystem__write_file.*note.txt/s);
 });

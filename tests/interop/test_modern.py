@@ -11,7 +11,7 @@ from typing import TypedDict
 
 import pytest
 from mcp import Client, StdioServerParameters
-from mcp.types import CallToolResult, TextContent
+from mcp.types import CallToolResult, ElicitRequestParams, ElicitResult, TextContent
 
 
 class Call(TypedDict):
@@ -105,3 +105,29 @@ async def test_an_unknown_name_draws_near_names(gateway: Client) -> None:
     result = await gateway.call_tool("call_tool", {"name": "git__git_stauts", "arguments": {}})
     assert result.is_error
     assert "git__git_status" in text(result)
+
+
+async def test_the_policy_asks_the_user_and_guards_the_read_only_route() -> None:
+    questions: list[str] = []
+
+    async def no_then_yes(context: object, params: ElicitRequestParams) -> ElicitResult:
+        questions.append(params.message)
+        return ElicitResult(action="decline" if len(questions) == 1 else "accept")
+
+    env, args = environment(), ["serve", "--config", str(CONFIG.with_name("guarded.toml"))]
+    server = StdioServerParameters(command=env["TOOLSIFT_BIN"], args=args, env=env)
+    path = f"{env['STATE']}/note.txt"
+    write = {"name": "filesystem__write_file", "arguments": {"path": path, "content": "approved"}}
+    gzip = {"name": "everything__gzip-file-as-resource", "arguments": {"data": "data:,a"}}
+    read = {"name": "filesystem__read_text_file", "arguments": {"path": path}}
+    async with Client(server, elicitation_callback=no_then_yes, read_timeout_seconds=60) as client:
+        assert client.protocol_version == "2026-07-28"
+        assert "did not approve" in text(await client.call_tool("call_tool", write))
+        assert "ENOENT" in text(await client.call_tool("call_readonly_tool", read))
+        assert not (await client.call_tool("call_tool", write)).is_error
+        for request in [{"name": "everything__get-env", "arguments": {}}, gzip, write]:
+            refusal = text(await client.call_tool("call_readonly_tool", request))
+            assert "not known to be read-only" in refusal
+        assert text(await client.call_tool("call_readonly_tool", read)) == "approved"
+    assert len(questions) == 2
+    assert all("filesystem__write_file" in question and path in question for question in questions)
