@@ -6,9 +6,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
+use toml_edit::{Array, DocumentMut, Item, RawString, Table, TableLike, Value};
 
 use crate::{Client, ConfigError, Environment, source::Source};
+
+const BOM: &str = "\u{feff}";
 
 #[derive(Debug, thiserror::Error)]
 pub enum EditError {
@@ -58,7 +60,7 @@ impl Editor {
         if let Some(list) =
             item.as_array_mut().filter(|list| list.iter().all(|known| known.as_str() != Some(text)))
         {
-            list.push(text);
+            push(list, text);
         }
     }
 
@@ -75,10 +77,33 @@ impl Editor {
     pub fn save(&self) -> Result<(), EditError> {
         let path = &self.source.path;
         let backup = path.with_added_extension("bak");
-        let saved = fs::read(path).and_then(|old| replace(&backup, &old));
-        saved
-            .and_then(|()| replace(path, self.text().as_bytes()))
-            .map_err(|cause| EditError::Unwritable { path: path.clone(), cause })
+        let saved = fs::read(path).and_then(|old| {
+            replace(&backup, &old)?;
+            let mark = if old.starts_with(BOM.as_bytes()) { BOM } else { "" };
+            replace(path, format!("{mark}{}", self.text()).as_bytes())
+        });
+        saved.map_err(|cause| EditError::Unwritable { path: path.clone(), cause })
+    }
+}
+
+/// In a list of several lines, `text` gets its own, and a comment stays with the item before.
+fn push(list: &mut Array, text: &str) {
+    let raw = |text: Option<&RawString>| text.and_then(RawString::as_str).unwrap_or("").to_owned();
+    let last = list.iter_mut().last().map(Value::decor_mut);
+    let (before, after) =
+        last.as_ref().map(|last| (raw(last.prefix()), raw(last.suffix()))).unwrap_or_default();
+    last.into_iter().for_each(|last| last.set_suffix(""));
+    let end = after + &raw(Some(list.trailing()));
+    match end.rsplit_once('\n') {
+        Some((comments, closing)) => {
+            let indent = before.rsplit_once('\n').map_or("  ", |(_, indent)| indent);
+            list.push_formatted(Value::from(text).decorated(format!("{comments}\n{indent}"), ""));
+            list.set_trailing(format!("\n{closing}"));
+        }
+        None => {
+            list.push(text);
+            list.set_trailing(end);
+        }
     }
 }
 
