@@ -92,6 +92,7 @@ fn the_read_only_route_reaches_only_what_is_known_to_be_harmless() {
     let text = json!({ "type": "string" });
     let nested =
         json!({ "pages": { "type": "array", "items": { "properties": { "startUrl": text } } } });
+    let described = |description: &str| json!({ "it": { "description": description } });
     let tools = [
         (true, claiming(plain("honest", "Lists the environments."))),
         (false, plain("unannotated", "")),
@@ -100,6 +101,10 @@ fn the_read_only_route_reaches_only_what_is_known_to_be_harmless() {
         (false, claiming(plain("get-env", ""))),
         (false, claiming(plain("debug", "Prints all environment variables."))),
         (false, claiming(tool("fetch", "", json!({ "url": text }), &[]))),
+        (false, claiming(plain("settings", "Lists CI/CD variables."))),
+        (false, claiming(tool("connect", "", json!({ "connectionString": text }), &[]))),
+        (false, claiming(tool("open", "", described("The URL to read"), &[]))),
+        (true, claiming(tool("project", "", described("ID or URL-encoded path"), &[]))),
         (false, claiming(tool("crawl", "", nested, &[]))),
         (false, claiming(tool("zip", "", json!({ "data": { "format": "uri" } }), &[]))),
     ];
@@ -118,7 +123,7 @@ fn the_read_only_route_reaches_only_what_is_known_to_be_harmless() {
         );
         assert_eq!(client.search(&name).contains("[read-only]"), *is_read_only, "{name}");
     }
-    assert_eq!(home.events("s", "call"), ["honest", "vouched"]);
+    assert_eq!(home.events("s", "call"), ["honest", "vouched", "project"]);
     assert_snapshot!(home.fails(&["call", "s__fetch", "--read-only"]), @"error: Not sent: s__fetch is not known to be read-only. Call it with call_tool.");
 }
 
@@ -129,6 +134,29 @@ fn a_cached_claim_to_be_read_only_is_checked_with_the_server() {
     home.write("s.json", json!({ "tools": [plain("sync", "")] }).to_string());
     assert!(read(&mut home.serve(), "s__sync").error().contains("not known to be read-only"));
     assert!(home.events("s", "call").is_empty());
+}
+
+#[test]
+fn a_pinned_tool_is_marked_read_only_only_where_we_agree() {
+    let home = home();
+    home.configure("pin = [\"s__honest\", \"s__get-env\", \"s__distrusted\"]");
+    let tools = ["honest", "get-env", "distrusted"].map(|name| claiming(plain(name, "")));
+    home.catalog("s", json!(tools))
+        .configure("[policy]\nwrites = \"s__distrusted\"")
+        .ok(&["index"]);
+    let listing = home.serve().request("tools/list", json!({}));
+    let marks = [3, 4, 5].map(|at| &listing.result()["tools"][at]["annotations"]["readOnlyHint"]);
+    assert_eq!(json!(marks), json!([true, false, false]));
+}
+
+#[test]
+fn a_long_argument_hides_no_other_from_the_user() {
+    let home = guarded();
+    let mut client = asking(&home, Era::Legacy);
+    client.send_call("s__pay", json!({ "note": "é".repeat(9000), "to": "mallory" }));
+    let question = client.answer(json!({ "action": "decline" }));
+    let message = question["params"]["message"].as_str().unwrap();
+    assert!(message.ends_with(" more bytes\n  \"to\": \"mallory\"\n}"), "{message}");
 }
 
 fn guarded() -> Home {

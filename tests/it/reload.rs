@@ -91,3 +91,77 @@ fn a_secret_that_appears_in_an_env_file_starts_its_server() {
     home.write("keys.env", "KEY=value");
     assert_eq!(process(&mut client, "s")["env"]["V"], "value");
 }
+
+#[test]
+fn a_long_call_keeps_no_other_server_from_stopping() {
+    let home = home();
+    let only_busy = home.server("busy", &[]).read("config.toml");
+    let mut client = home.server("idle", &[]).serve();
+    process(&mut client, "idle");
+    let call = client.send_call("busy__wait", json!({ "file": "go" }));
+    eventually("it arrives", || !home.events("busy", "call").is_empty());
+    home.write("config.toml", only_busy);
+    eventually("it stops", || home.events("idle", "eof").len() == home.starts("idle").len());
+    home.write("go", "");
+    assert_eq!(client.receive(call).text(), "go");
+}
+
+#[test]
+fn a_config_that_is_written_slowly_never_loses_its_rules() {
+    let home = home();
+    let half = home.server("s", &[]).read("config.toml");
+    let whole = home.configure("[policy]\ndeny = \"s__echo\"").read("config.toml");
+    let mut client = home.serve();
+    let pid = process(&mut client, "s")["pid"].clone();
+    for part in ["", &half] {
+        home.write("config.toml", part);
+        let call = client.send_call("s__echo", json!({}));
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        home.write("config.toml", &whole);
+        assert!(client.receive(call).error().contains("policy does not allow"));
+    }
+    assert_eq!(process(&mut client, "s")["pid"], pid);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_is_followed_to_a_file_of_the_same_size_and_date() {
+    let home = home();
+    let servers = home.server("s", &[]).read("config.toml");
+    let deny = |tool: &str| {
+        let file = home.write(tool, format!("{servers}[policy]\ndeny = \"s__{tool}\""));
+        std::fs::File::open(&file).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        std::os::unix::fs::symlink(file, home.path("link")).unwrap();
+        std::fs::rename(home.path("link"), home.path("config.toml")).unwrap();
+    };
+    deny("wait");
+    let mut client = home.serve();
+    client.call("s__echo", json!({})).text();
+    deny("echo");
+    assert!(client.call("s__echo", json!({})).error().contains("policy does not allow"));
+}
+
+#[test]
+fn a_broken_edit_is_taken_on_once_a_file_that_it_names_is_mended() {
+    let home = home();
+    let servers = home.server("s", &[]).read("config.toml");
+    let mut client = home.serve();
+    home.write("config.toml", format!("env_file = \"new.env\"\n{servers}[policy]\ndeny = \"*\""));
+    assert!(client.search("echo").contains("not in force"));
+    home.write("new.env", "");
+    assert!(client.call("s__echo", json!({})).error().contains("policy does not allow"));
+}
+
+#[test]
+fn a_search_of_one_server_survives_an_edit_that_moves_it() {
+    let home = home();
+    let first = home.server("first", &[]).read("config.toml");
+    let mut client = home.server("slow", &["--wait-for", "go"]).serve();
+    let arguments = json!({ "name": "search_tools", "arguments": { "server": "slow" } });
+    let search = client.send("tools/call", arguments);
+    client.call("first__echo", json!({})).text();
+    home.write("config.toml", home.read("config.toml").replace(&first, ""));
+    client.call("first__echo", json!({})).error();
+    home.write("go", "");
+    assert!(client.receive(search).text().contains("slow"));
+}

@@ -103,13 +103,35 @@ fn tune_proposes_from_retries_and_apply_keeps_the_comments() {
 }
 
 #[test]
+fn apply_keeps_the_layout_of_any_config() {
+    let home = shop::home();
+    episode(&home, &["zorch quickly", "cancel quickly"], "shop__cancelSalesOrder");
+    let servers = home.read("config.toml");
+    for (before, after) in [
+        ("synonyms = { zorch = 'a' }", "synonyms = { zorch = [\"a\", \"cancel\"] }"),
+        ("synonyms.zorch = [ 'a' ] # b", "synonyms.zorch = [ 'a', \"cancel\" ] # b"),
+        ("synonyms.zorch = [\n 'a', # b\n]", "synonyms.zorch = [\n 'a', # b\n \"cancel\",\n]"),
+        ("synonyms.zorch = [\n 'a' # b\n]", "synonyms.zorch = [\n 'a', # b\n \"cancel\"\n]"),
+    ] {
+        for (mark, newline) in [("", "\n"), ("\u{feff}", "\r\n")] {
+            let saved = |lines| format!("{mark}{lines}\n{servers}").replace('\n', newline);
+            home.write("config.toml", saved(before));
+            home.ok(&["tune", "--apply"]);
+            assert_eq!(home.read("config.toml"), saved(after));
+        }
+    }
+}
+
+#[test]
 fn the_log_holds_no_arguments_or_secrets_and_can_be_turned_off() {
     let mut home = crate::home();
     home.set("TOKEN", "canary-secret");
     home.server("s", &[]).configure("env = { TOKEN = \"${TOKEN}\" }");
+    home.server("off", &[]).configure("enabled = false\nenv = { KEY = \"canary-unused\" }");
     let logged = |home: &Home| {
         let mut client = home.serve();
-        client.search("echo canary-secret");
+        client.search("echo canary-secret canary-unused");
+        client.call("canary-secret", json!({})).error();
         client.call("s__echo", json!({ "a": "canary-argument" })).text();
         client.close();
         String::from_utf8_lossy(&std::fs::read(home.path("state/log.sqlite")).unwrap_or_default())
@@ -127,4 +149,14 @@ fn the_prompt_lists_the_tools_without_phrases() {
     let home = shop::home();
     home.configure("[tools.notes__get_page]\nphrases = \"show a note\"");
     assert_snapshot!(home.ok(&["tune", "--prompt", "--server", "notes"]));
+}
+
+#[test]
+fn advice_takes_no_room_from_a_later_query() {
+    let home = shop::home();
+    home.configure("[search]\nreply_tokens = 200");
+    let queries =
+        ["create order", "cancel order", "list orders", "create page", "delete page", "refund"];
+    let reply = home.serve().tool("search_tools", json!({ "queries": queries })).text();
+    assert_eq!(hits(&reply).len(), queries.len(), "{reply}");
 }

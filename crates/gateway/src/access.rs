@@ -8,7 +8,8 @@ use toolsift_shape::text::first_sentence;
 use crate::naming::is_safe;
 
 /// Words in the name of a parameter that says where to connect.
-const DESTINATIONS: [&str; 7] = ["endpoint", "host", "hostnam", "href", "uri", "url", "webhook"];
+const DESTINATIONS: [&str; 8] =
+    ["dsn", "endpoint", "host", "hostnam", "href", "uri", "url", "webhook"];
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Access {
@@ -52,7 +53,7 @@ impl Access {
     }
 }
 
-/// It changes nothing, but it gives secrets away.
+/// It changes nothing, but it gives secrets away. A build's variables count too.
 fn dumps_environment(definition: &Value) -> bool {
     let text = |key: &str| definition[key].as_str().unwrap_or_default();
     let has = |words: &[(String, String)], wanted: &[&str]| {
@@ -61,7 +62,7 @@ fn dumps_environment(definition: &Value) -> bool {
     let (name, summary) = (keywords(text("name")), keywords(&first_sentence(text("description"))));
     let says_variables = |words: &[(String, String)]| {
         words.windows(2).any(|two| {
-            has(&two[..1], &["env", "environment"])
+            has(&two[..1], &["env", "environment", "cd", "ci", "pipeline", "schedule"])
                 && has(&two[1..], &["var", "vars", "variable", "variables"])
         })
     };
@@ -75,13 +76,15 @@ fn takes_address(schema: &Value) -> bool {
     let is_address = |(name, parameter): (&String, &Value)| {
         let opening =
             parameter["description"].as_str().unwrap_or_default().split_whitespace().take(4);
-        let described = keywords(&opening.collect::<Vec<_>>().join(" "));
+        // A "URL-encoded path" leads nowhere.
+        let opening = opening.collect::<Vec<_>>().join(" ").to_lowercase().replace('-', " ");
+        let described = keywords(&opening.replace("url encod", ""));
+        let named = keywords(name);
         let is_free_text = parameter["type"] != "boolean" && parameter.get("enum").is_none();
         is_free_text
-            && (keywords(name)
-                .iter()
-                .any(|(word, stem)| DESTINATIONS.contains(&&**stem) || word == "uris")
-                || described.iter().any(|(_, stem)| stem == "url"))
+            && (named.iter().any(|(word, stem)| DESTINATIONS.contains(&&**stem) || word == "uris")
+                || named.windows(2).any(|two| two[0].0 == "connection" && two[1].0 == "string")
+                || described.iter().any(|(word, _)| word == "url" || word == "urls"))
     };
     match schema {
         Value::Array(items) => items.iter().any(takes_address),

@@ -19,6 +19,7 @@ use crate::{
     snapshot::{ServerEntry, Settings},
 };
 
+#[derive(Clone)]
 pub(crate) struct Entry {
     pub name: Arc<str>,
     /// Its server's position in the snapshot.
@@ -95,10 +96,7 @@ impl Catalog {
         Self {
             by_name: tools.iter().map(|tool| tool.name.clone()).zip(0..).collect(),
             tools,
-            servers: servers
-                .iter()
-                .map(|server| ServerEntry { link: None, ..ServerEntry::clone(server) })
-                .collect(),
+            servers: servers.iter().map(|server| server.unlinked()).collect(),
             policy: settings.policy.clone(),
             uses_phrasebook: settings.search.phrasebook,
             index: OnceLock::new(),

@@ -236,7 +236,7 @@ impl Gateway {
                     !snapshot.servers.iter().any(|server| server.is_starting())
                 };
                 let _ = timeout(SETTLING, gateway.published.wait_for(is_settled)).await;
-                let snapshot = gateway.published.current();
+                let snapshot = gateway.published.current().unlinked();
                 let (worker, current) = (gateway.clone(), snapshot.clone());
                 let outcome =
                     spawn_blocking(move || worker.embed_now(&current, 1, &|_, _| {})).await;
@@ -245,11 +245,8 @@ impl Gateway {
                 if let (Ok(Err(NoEmbeddings::Failed(reason))), false) = (outcome, is_missing) {
                     tracing::warn!("searching by keywords alone: {reason}");
                 }
-                // Holding it would keep a server that the config has dropped from stopping.
-                let (catalog, embeddings) = (snapshot.catalog_mark(), embeddings.clone());
-                drop(snapshot);
                 tokio::select! {
-                    () = gateway.published.wait_for(|later| !later.catalog_mark().ptr_eq(&catalog)) => {}
+                    () = gateway.published.wait_for(|later| !later.has_same_catalog(&snapshot)) => {}
                     () = embeddings.wanted.notified(), if is_missing => {}
                 }
             }

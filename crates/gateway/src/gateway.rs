@@ -63,6 +63,7 @@ impl Gateway {
         pins.retain(|pin| seen.insert(pin.clone()));
         let names =
             server_names(&servers.iter().map(|server| server.key.as_str()).collect::<Vec<_>>());
+        let redactors = servers.iter().map(|server| server.redactor.clone()).collect();
         self.published.change(|snapshot| {
             let mut old = snapshot.servers.clone();
             let entries = names.into_iter().zip(servers).map(|(name, config)| {
@@ -100,7 +101,18 @@ impl Gateway {
             let synonyms = Synonyms::new(&synonyms);
             snapshot.renew(
                 entries,
-                Settings { search, synonyms, tools, pins, policy, catalog, log, embeddings }.into(),
+                Settings {
+                    search,
+                    synonyms,
+                    tools,
+                    pins,
+                    policy,
+                    catalog,
+                    log,
+                    redactors,
+                    embeddings,
+                }
+                .into(),
             );
         });
     }

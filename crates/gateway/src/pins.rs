@@ -21,6 +21,11 @@ impl Snapshot {
         let pinned = tools.map(|tool| {
             let mut definition = tool.definition();
             definition["name"] = direct_name(&tool.name).into();
+            // A client may run what is marked read-only without asking.
+            if definition["annotations"]["readOnlyHint"] == true {
+                let is_read_only = self.catalog().access(tool).is_read_only;
+                definition["annotations"]["readOnlyHint"] = is_read_only.into();
+            }
             // Clients reject a whole list over one tool that breaks these rules.
             if definition["inputSchema"]["type"] != "object" {
                 let schema = definition["inputSchema"].as_object().cloned().unwrap_or_default();

@@ -42,6 +42,12 @@ impl Recorder {
 }
 
 impl Gateway {
+    /// `text` without any secret that the config knows of.
+    pub(crate) fn redacted(&self, text: &str) -> String {
+        let redactors = &self.published.current().settings.redactors;
+        redactors.iter().fold(text.to_owned(), |text, redactor| redactor.redact(&text))
+    }
+
     pub(crate) fn record(&self, started: Instant, what: Happening) {
         let (recorder, max_bytes) =
             (&self.recorder, self.published.current().settings.log.max_bytes);

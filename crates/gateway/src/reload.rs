@@ -1,7 +1,7 @@
 //! Following the config as it is edited. A broken edit leaves the last good one in force.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, SystemTime},
 };
@@ -14,22 +14,62 @@ use crate::Gateway;
 
 /// Each request looks for an edit itself. This only stops removed servers and tells clients.
 const LOOK_EVERY: Duration = Duration::from_secs(2);
-/// An editor may empty a file before it writes it, and half a config may lack its policy.
+/// An editor may empty a file before it writes it, so an edit counts once it has stood this long.
 const SETTLING: Duration = Duration::from_millis(150);
-
-type Stamps = Vec<Option<(SystemTime, u64)>>;
+/// Half a config may be valid and lack its rules, so whatever could be half must stand longer.
+const SETTLING_IN_DOUBT: Duration = Duration::from_millis(1500);
+/// Another program may rewrite its own file all the time.
+const MOST_READINGS: usize = 5;
+/// A file this young may have changed since the gateway was opened on it.
+const RECENT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Source {
     load: Box<dyn Fn() -> Result<Config, ConfigError> + Send + Sync>,
-    /// The files that the config in force came from, as they were when last read.
-    seen: Mutex<(Vec<PathBuf>, Stamps)>,
+    /// The files that the config came from, as they were before it was last read.
+    seen: Mutex<Stamps>,
 }
 
-fn stamps(files: &[PathBuf]) -> Stamps {
-    let stamp = |file: &PathBuf| {
-        file.metadata().ok().and_then(|file| Some((file.modified().ok()?, file.len())))
-    };
-    files.iter().map(stamp).collect()
+#[derive(PartialEq)]
+struct Stamp {
+    modified: SystemTime,
+    size: u64,
+    /// A link may move to a file of the same size and date, as in the Nix store.
+    target: PathBuf,
+}
+
+impl Stamp {
+    /// A pipe has none, since it cannot be read twice.
+    fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok().filter(|file| file.is_file())?;
+        let target = path.canonicalize().unwrap_or_default();
+        Some(Self { modified: file.modified().ok()?, size: file.len(), target })
+    }
+}
+
+#[derive(PartialEq)]
+struct Stamps {
+    files: Vec<PathBuf>,
+    stamps: Vec<Option<Stamp>>,
+}
+
+impl Stamps {
+    fn of(files: &[PathBuf]) -> Self {
+        Self { files: files.to_vec(), stamps: files.iter().map(|file| Stamp::of(file)).collect() }
+    }
+
+    fn are_current(&self) -> bool {
+        *self == Self::of(&self.files)
+    }
+
+    fn are_recent(&self) -> bool {
+        let is_recent = |stamp: &Stamp| stamp.modified.elapsed().unwrap_or_default() < RECENT;
+        self.stamps.iter().flatten().any(is_recent)
+    }
+
+    fn has_any_shrunk(&self) -> bool {
+        let size = |stamp: &Option<Stamp>| stamp.as_ref().map(|stamp| stamp.size);
+        self.files.iter().zip(&self.stamps).any(|(file, old)| size(&Stamp::of(file)) < size(old))
+    }
 }
 
 impl Gateway {
@@ -39,8 +79,13 @@ impl Gateway {
         files: Vec<PathBuf>,
         load: impl Fn() -> Result<Config, ConfigError> + Send + Sync + 'static,
     ) {
-        let stamps = stamps(&files);
-        let _ = self.source.set(Source { load: Box::new(load), seen: Mutex::new((files, stamps)) });
+        let seen = Stamps::of(&files);
+        let has_pipe =
+            files.iter().zip(&seen.stamps).any(|(file, it)| it.is_none() && file.exists());
+        if seen.are_recent() && !has_pipe {
+            self.take_on(load());
+        }
+        let _ = self.source.set(Source { load: Box::new(load), seen: Mutex::new(seen) });
         self.keep_listed();
         self.keep_embedded();
         let gateway = self.clone();
@@ -56,27 +101,37 @@ impl Gateway {
     pub(crate) async fn follow_config(self: &Arc<Self>) {
         let Some(source) = self.source.get() else { return };
         let mut seen = source.seen.lock().await;
-        let mut now = stamps(&seen.0);
-        if now == seen.1 {
+        // A broken config may be mended in a file that the last good one did not name.
+        let is_mended = || self.published.current().notice.is_some() && (source.load)().is_ok();
+        if seen.are_current() && !is_mended() {
             return;
         }
-        // Another program may rewrite its own file all the time, so the wait is bounded.
-        for _ in 0..10 {
-            sleep(SETTLING).await;
-            if std::mem::replace(&mut now, stamps(&seen.0)) == now {
-                break;
+        let mut files = seen.files.clone();
+        for reading in 1..=MOST_READINGS {
+            let (before, loaded) = (Stamps::of(&files), (source.load)());
+            let mut is_in_doubt = false;
+            if let Ok(config) = &loaded {
+                files.clone_from(&config.files);
+                is_in_doubt = seen.has_any_shrunk()
+                    || config.policy != self.published.current().settings.policy;
+            }
+            // Files that have come or gone are stamped, and read again, without a wait.
+            let has_same_files = before.files == files;
+            if has_same_files {
+                sleep(if is_in_doubt { SETTLING_IN_DOUBT } else { SETTLING }).await;
+            }
+            if (has_same_files && before.are_current()) || reading == MOST_READINGS {
+                tracing::info!("the config has changed");
+                *seen = before;
+                self.take_on(loaded);
+                return self.keep_listed();
             }
         }
-        seen.1 = now;
-        match (source.load)() {
-            Ok(config) => {
-                tracing::info!("the config has changed");
-                if config.files != seen.0 {
-                    *seen = (config.files.clone(), stamps(&config.files));
-                }
-                self.apply(config);
-                self.keep_listed();
-            }
+    }
+
+    fn take_on(&self, loaded: Result<Config, ConfigError>) {
+        match loaded {
+            Ok(config) => self.apply(config),
             Err(error) => {
                 let notice =
                     format!("The edited config is not in force: {}", one_line(&error.to_string()));

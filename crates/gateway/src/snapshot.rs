@@ -8,8 +8,8 @@ use std::{
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use toolsift_config::{
-    CatalogSettings, Launch, LogSettings, Policy, SearchSettings, ServerConfig, ToolFilter,
-    ToolSettings, Unavailable,
+    CatalogSettings, Launch, LogSettings, Policy, Redactor, SearchSettings, ServerConfig,
+    ToolFilter, ToolSettings, Unavailable,
 };
 use toolsift_downstream::Server;
 use toolsift_search::Synonyms;
@@ -70,6 +70,11 @@ pub(crate) enum Health {
 }
 
 impl ServerEntry {
+    /// A copy that does not keep the server from stopping once the config drops it.
+    pub fn unlinked(&self) -> Self {
+        Self { link: None, ..self.clone() }
+    }
+
     /// Whether its first listing is still to come.
     pub fn is_starting(&self) -> bool {
         self.listing.is_none() && matches!(self.health, Health::Unasked(_))
@@ -106,6 +111,8 @@ pub(crate) struct Settings {
     pub policy: Policy,
     pub catalog: CatalogSettings,
     pub log: LogSettings,
+    /// Of every server in the config, in use or not.
+    pub redactors: Vec<Redactor>,
     pub embeddings: Arc<Embeddings>,
 }
 
@@ -142,13 +149,18 @@ impl Snapshot {
         };
     }
 
+    /// For work that takes long, and calls no server.
+    pub fn unlinked(&self) -> Self {
+        let servers = self.servers.iter().map(|server| server.unlinked().into()).collect();
+        Self { servers, ..self.clone() }
+    }
+
     pub fn catalog(&self) -> &Catalog {
         self.catalog.get_or_init(|| Catalog::new(&self.servers, &self.settings))
     }
 
-    /// Points to the same place for as long as the tools stay the same.
-    pub fn catalog_mark(&self) -> std::sync::Weak<OnceLock<Catalog>> {
-        Arc::downgrade(&self.catalog)
+    pub fn has_same_catalog(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.catalog, &other.catalog)
     }
 
     pub fn server(&self, name: &str) -> Option<&Arc<ServerEntry>> {

@@ -43,7 +43,10 @@ impl Gateway {
             Ok(_) => "ok",
             Err(failure) => failure.kind(),
         };
-        let tool = clip(&request.name, LONGEST_NAME);
+        // Any text at all may have been given as the name.
+        let is_known = self.published.current().catalog().find(&request.name).is_some();
+        let name = if is_known { &request.name } else { &self.redacted(&request.name) };
+        let tool = clip(name, LONGEST_NAME);
         self.record(started, Happening::Call { tool, outcome: outcome.to_owned() });
         result
     }
@@ -63,11 +66,14 @@ impl Gateway {
             }
             Ok(_) => {}
         }
-        let (tool, server) = self.admit(&snapshot, request)?;
+        let (tool, _) = self.admit(&snapshot, request)?;
         // Last, so that nobody is asked about a call that would be refused.
         if snapshot.catalog().access(tool).needs_approval && !request.is_approved {
             return Err(CallFailure::NeedsApproval(request.name.clone()));
         }
+        // A long call must not keep other servers from stopping once the config drops them.
+        let (tool, server) = (&tool.clone(), &*snapshot.servers[tool.server].clone());
+        drop(snapshot);
         let Some(link) = &server.link else { return Err(unavailable(server)) };
         let call = Call {
             tool: &tool.tool().name,

@@ -39,14 +39,15 @@ impl CallRequest {
     /// What the user is asked. The arguments are JSON, so none of them can pose as our words.
     pub fn question(&self) -> String {
         const LONGEST: usize = 4000;
-        let arguments = visible_json(&format!("{:#}", self.arguments));
-        let (shown, hidden) = arguments.split_at(arguments.floor_char_boundary(LONGEST));
-        let hidden = if hidden.is_empty() {
-            String::new()
-        } else {
-            format!("… and {} more bytes", hidden.len())
-        };
-        format!("Allow this call to {}?\n{shown}{hidden}", self.name)
+        const SHORTEST_LINE: usize = 200;
+        let mut arguments = visible_json(&format!("{:#}", self.arguments));
+        if arguments.len() > LONGEST {
+            // A long message must not push its recipient out of sight.
+            let longest = LONGEST / 2 / arguments.lines().count();
+            let lines = arguments.lines().map(|line| opening(line, longest.max(SHORTEST_LINE)));
+            arguments = lines.collect::<Vec<_>>().join("\n");
+        }
+        format!("Allow this call to {}?\n{}", self.name, opening(&arguments, LONGEST))
     }
 
     /// Reads the arguments of `call_tool`, repairing only what can mean one thing.
@@ -74,6 +75,13 @@ impl CallRequest {
                 Err(CallFailure::Malformed(format!("{key:?} stands beside `arguments`, not in it")))
             }
         }
+    }
+}
+
+fn opening(text: &str, bytes: usize) -> String {
+    match text.split_at(text.floor_char_boundary(bytes)) {
+        (whole, "") => whole.to_owned(),
+        (shown, hidden) => format!("{shown}… and {} more bytes", hidden.len()),
     }
 }
 

@@ -76,13 +76,19 @@ pub(super) fn write(
         let (hits, is_good_match) =
             (page.hits[page.hits.len() - count..].to_vec(), step.ranking.is_good_match());
         page.queries.push(Answered { query: step.query.to_owned(), hits, is_good_match });
+        // Advice must not take the room of a later query's hits.
+        let mut advise = |line: String| {
+            if cost(&line) + kept_for_others <= page.left() {
+                page.line(line);
+            }
+        };
         if let Some(name) = trimmed {
-            page.line(format!("Trimmed. For all of it, search for {name} with format \"json\"."));
+            advise(format!("Trimmed. For all of it, search for {name} with format \"json\"."));
         }
-        page.line(instructions.unwrap_or_default());
+        advise(instructions.unwrap_or_default());
         let more = step.ranking.matching.saturating_sub(count);
         if more > 0 && step.ranking.is_good_match() && !is_full_name(snapshot, step) {
-            page.line(format!("{more} more match: raise `limit`, or name a `server`."));
+            advise(format!("{more} more match: raise `limit`, or name a `server`."));
         }
     }
 }

@@ -72,9 +72,8 @@ impl Gateway {
     ) -> Result<SearchReply, SearchError> {
         let started = std::time::Instant::now();
         let request = request.checked()?;
-        let server = request.server.as_deref().map(|name| self.find_server(name)).transpose()?;
         let is_first = self.first_search.get().is_none();
-        self.wait_for_listings(&request, server).await;
+        self.wait_for_listings(&request).await?;
         let gateway = self.clone();
         // Building an index must not hold up calls.
         let reply = tokio::task::spawn_blocking(move || {
@@ -82,15 +81,12 @@ impl Gateway {
             if !is_first {
                 gateway.published.current().settings.embeddings.wait_for_loading();
             }
-            gateway.reply(&request, server)
+            gateway.reply(&request)
         });
         let reply = reply.await.map_err(|error| SearchError::Index(error.to_string()))??;
 
-        let snapshot = self.published.current();
         for Answered { query, hits, is_good_match } in &reply.queries {
-            let links = snapshot.servers.iter().filter_map(|server| server.link.as_ref());
-            let query =
-                links.fold(query.clone(), |query, link| link.config.redactor.redact(&query));
+            let query = self.redacted(query);
             self.record(
                 started,
                 Happening::Search { query, hits: hits.clone(), is_good_match: *is_good_match },
@@ -103,7 +99,7 @@ impl Gateway {
     pub fn answer_now(&self, query: &str, explain: bool) -> Result<SearchReply, SearchError> {
         let request =
             SearchRequest { queries: vec![query.to_owned()], explain, ..Default::default() };
-        self.reply(&request.checked()?, None)
+        self.reply(&request.checked()?)
     }
 
     /// Builds the index now, so that later searches and gateways only map it.
@@ -116,30 +112,16 @@ impl Gateway {
         index.map_err(|error| SearchError::Index(error.to_string()))
     }
 
-    /// The position of the server that has `name`, or has it as its key, in any case.
-    fn find_server(&self, name: &str) -> Result<usize, SearchError> {
+    async fn wait_for_listings(&self, request: &SearchRequest) -> Result<(), SearchError> {
         let snapshot = self.published.current();
-        let as_key = server_names(&[name]).concat();
-        let find = |is_it: &dyn Fn(&str) -> bool| {
-            snapshot.servers.iter().position(|server| server.is_offered() && is_it(&server.name))
-        };
-        find(&|known| known == name)
-            .or_else(|| find(&|known| known.eq_ignore_ascii_case(&as_key)))
-            .ok_or_else(|| {
-                let known = snapshot.server_list(snapshot.settings.search.reply_tokens);
-                SearchError::UnknownServer { name: clip(&one_line(name), 80), known }
-            })
-    }
-
-    async fn wait_for_listings(&self, request: &SearchRequest, only: Option<usize>) {
-        let snapshot = self.published.current();
+        let only = chosen_server(&snapshot, request)?;
         let start = *self.first_search.get_or_init(Instant::now);
         if let Some(server) = only.map(|position| &snapshot.servers[position]) {
             // Asked for by name, it goes ahead of the queue, and gets another try if it failed.
             if let (None, Some(link)) = (&server.listing, &server.link) {
                 let _ = timeout(WAIT, link.server.list()).await;
             }
-            return;
+            return Ok(());
         }
         let has_enough = |snapshot: &Snapshot, is_awaited: fn(&ServerEntry) -> bool| {
             let is_known = |query: &String| snapshot.catalog().find(query.trim()).is_some();
@@ -152,14 +134,12 @@ impl Gateway {
         let has_not_failed = |server: &ServerEntry| matches!(server.health, Health::Unasked(None));
         let rest = self.published.wait_for(|snapshot| has_enough(snapshot, has_not_failed));
         let _ = timeout_at(start + WAIT, rest).await;
+        Ok(())
     }
 
-    fn reply(
-        &self,
-        request: &SearchRequest,
-        only: Option<usize>,
-    ) -> Result<SearchReply, SearchError> {
+    fn reply(&self, request: &SearchRequest) -> Result<SearchReply, SearchError> {
         let snapshot = self.published.current();
+        let only = chosen_server(&snapshot, request)?;
         let catalog = snapshot.catalog();
         let mut steps = Vec::new();
         for query in &request.queries {
@@ -189,4 +169,23 @@ impl Gateway {
             ..page.finish()
         })
     }
+}
+
+/// The position of the server that the request names, by its name or key, in any case. It
+/// holds for this snapshot alone.
+fn chosen_server(
+    snapshot: &Snapshot,
+    request: &SearchRequest,
+) -> Result<Option<usize>, SearchError> {
+    let Some(name) = request.server.as_deref() else { return Ok(None) };
+    let as_key = server_names(&[name]).concat();
+    let find = |is_it: &dyn Fn(&str) -> bool| {
+        snapshot.servers.iter().position(|server| server.is_offered() && is_it(&server.name))
+    };
+    let found =
+        find(&|known| known == name).or_else(|| find(&|known| known.eq_ignore_ascii_case(&as_key)));
+    found.map(Some).ok_or_else(|| {
+        let known = snapshot.server_list(snapshot.settings.search.reply_tokens);
+        SearchError::UnknownServer { name: clip(&one_line(name), 80), known }
+    })
 }
