@@ -9,7 +9,7 @@ use std::{
 use dashmap::DashMap;
 use serde_json::Value;
 use toolsift_config::{Policy, ToolSettings};
-use toolsift_search::{Document, Folder, Index, IndexError, Vectors};
+use toolsift_search::{Document, Folder, Index, IndexError, Vectors, near_names};
 use toolsift_store::{Listing, Tool};
 
 use crate::{
@@ -107,6 +107,12 @@ impl Catalog {
 
     pub fn find(&self, name: &str) -> Option<&Entry> {
         self.by_name.get(name).map(|position| &self.tools[*position])
+    }
+
+    /// Up to `count` tools whose names `typed` most resembles, nearest first.
+    pub fn near(&self, typed: &str, count: usize) -> impl Iterator<Item = &Entry> {
+        let names = self.tools.iter().map(|tool| (&*tool.name, tool.tool().name.as_str()));
+        near_names(typed, names, count).into_iter().map(|position| &self.tools[position])
     }
 
     pub fn of_server(&self, server: usize) -> &[Entry] {

@@ -1,7 +1,6 @@
 use std::{sync::Arc, time::SystemTime};
 
 use serde::Serialize;
-use toolsift_search::near_names;
 use toolsift_shape::text::one_line;
 
 use crate::{
@@ -44,7 +43,7 @@ impl Gateway {
     /// Settings that name a tool which does not exist, as far as can be told.
     pub fn config_problems(&self) -> Vec<String> {
         let snapshot = self.published.current();
-        let (settings, tools) = (&snapshot.settings, &snapshot.catalog().tools);
+        let settings = &snapshot.settings;
         let named = settings.pins.iter().map(|name| ("pin", name));
         let named = named.chain(settings.tools.keys().map(|name| ("[tools]", name)));
         let is_unknown = |name: &str| {
@@ -54,10 +53,8 @@ impl Gateway {
             !self.has_tool(name) && !snapshot.servers.iter().any(may_be_its)
         };
         let problems = named.filter(|(_, name)| is_unknown(name)).map(|(setting, name)| {
-            let names = tools.iter().map(|tool| (&*tool.name, tool.tool().name.as_str()));
-            let near = near_names(name, names, 1)
-                .pop()
-                .map(|near| format!(". Did you mean {}?", tools[near].name));
+            let near = snapshot.catalog().near(name, 1).next();
+            let near = near.map(|tool| format!(". Did you mean {}?", tool.name));
             format!("{setting} names {name}, which is no tool{}", near.unwrap_or_default())
         });
         // A misspelt rule protects nothing.

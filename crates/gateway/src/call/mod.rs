@@ -9,7 +9,6 @@ mod result;
 use std::{sync::Arc, time::Instant};
 
 use toolsift_downstream::{Call, CallError};
-use toolsift_search::near_names;
 use toolsift_shape::{
     Signature,
     text::{clip, one_line},
@@ -44,7 +43,7 @@ impl Gateway {
             Err(failure) => failure.kind(),
         };
         // Any text at all may have been given as the name.
-        let is_known = self.published.current().catalog().find(&request.name).is_some();
+        let is_known = self.has_tool(&request.name);
         let name = if is_known { &request.name } else { &self.redacted(&request.name) };
         let tool = clip(name, LONGEST_NAME);
         self.record(started, Happening::Call { tool, outcome: outcome.to_owned() });
@@ -53,20 +52,23 @@ impl Gateway {
 
     async fn send(&self, request: &CallRequest) -> Result<ToolResult, CallFailure> {
         let mut snapshot = self.published.current();
-        match self.admit(&snapshot, request) {
+        let (tool, _) = match self.admit(&snapshot, request) {
             Err(refusal @ (CallFailure::Denied(_) | CallFailure::NotReadOnly(_))) => {
                 return Err(refusal);
             }
-            Err(refusal) => snapshot = self.second_look(&snapshot, &request.name, refusal).await?,
+            Err(refusal) => {
+                snapshot = self.second_look(&snapshot, &request.name, refusal).await?;
+                self.admit(&snapshot, request)?
+            }
             // A tool that was read-only when it was cached may be so no longer.
             Ok((_, server)) if request.read_only && !has_live_listing(server) => {
                 let link = server.link.as_ref().ok_or_else(|| unavailable(server))?;
                 link.server.prepare().await.map_err(|cause| down(server, &cause))?;
                 snapshot = self.published.current();
+                self.admit(&snapshot, request)?
             }
-            Ok(_) => {}
-        }
-        let (tool, _) = self.admit(&snapshot, request)?;
+            Ok(admitted) => admitted,
+        };
         // Last, so that nobody is asked about a call that would be refused.
         if snapshot.catalog().access(tool).needs_approval && !request.is_approved {
             return Err(CallFailure::NeedsApproval(request.name.clone()));
@@ -150,7 +152,7 @@ impl Gateway {
                 continue;
             };
             match link.server.prepare().await {
-                Ok(()) if self.published.current().catalog().find(name).is_some() => {
+                Ok(()) if self.has_tool(name) => {
                     return Ok(self.published.current());
                 }
                 Ok(()) => verdict = unknown(&self.published.current(), name),
@@ -187,12 +189,10 @@ fn has_live_listing(server: &ServerEntry) -> bool {
 }
 
 fn unknown(snapshot: &Snapshot, name: &str) -> CallFailure {
-    let tools = &snapshot.catalog().tools;
-    let names = tools.iter().map(|tool| (&*tool.name, tool.tool().name.as_str()));
-    let near = near_names(name, names, NEAR_NAMES).into_iter().map(|position| {
-        let tool = &tools[position];
-        Signature::new(&tool.name, &tool.definition()).brief(NEAR_NAME_TOKENS).text
-    });
+    let near = snapshot
+        .catalog()
+        .near(name, NEAR_NAMES)
+        .map(|tool| Signature::new(&tool.name, &tool.definition()).brief(NEAR_NAME_TOKENS).text);
     CallFailure::UnknownTool { name: clip(&one_line(name), LONGEST_NAME), near: near.collect() }
 }
 

@@ -38,15 +38,9 @@ impl Shown<'_> {
     }
 }
 
-pub(super) fn write(
-    page: &mut Page,
-    snapshot: &Snapshot,
-    steps: &[Step],
-    request: &SearchRequest,
-    server_list: impl Fn(usize) -> String,
-) {
+pub(super) fn write(page: &mut Page, snapshot: &Snapshot, steps: &[Step], request: &SearchRequest) {
     if steps.iter().any(|step| !step.ranking.is_good_match()) {
-        page.footnote(format!("Servers: {}.", server_list(page.budget / 2)));
+        page.footnote(format!("Servers: {}.", snapshot.server_list(page.budget / 2)));
     }
     let mut instructed = Vec::new();
     for (done, step) in steps.iter().enumerate() {

@@ -156,10 +156,7 @@ impl Gateway {
         let mut page = Page::new(snapshot.settings.search.reply_tokens);
         notices::write(&mut page, &snapshot, &steps, only);
         match only {
-            _ if !steps.is_empty() => {
-                let servers = |bytes| snapshot.server_list(bytes);
-                hits::write(&mut page, &snapshot, &steps, request, servers);
-            }
+            _ if !steps.is_empty() => hits::write(&mut page, &snapshot, &steps, request),
             Some(server) => browse::server(&mut page, &snapshot, server),
             None => browse::servers(&mut page, &snapshot),
         }
