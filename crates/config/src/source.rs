@@ -9,6 +9,17 @@ use crate::{ConfigError, Mistake};
 /// Claude Code keeps history beside its servers, so its file can reach many megabytes.
 pub(crate) const MAX_BYTES: u64 = 64 << 20;
 
+/// All of `file`, which is at `path`, within the limit.
+pub(crate) fn bytes(path: &Path, file: io::Result<impl Read>) -> Result<Vec<u8>, ConfigError> {
+    let (path, mut bytes) = (path.to_owned(), Vec::new());
+    match file.and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
+        Ok(size) if size as u64 > MAX_BYTES => Err(ConfigError::TooLarge(path)),
+        Ok(_) => Ok(bytes),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(ConfigError::Missing(path)),
+        Err(cause) => Err(ConfigError::Unreadable { path, cause }),
+    }
+}
+
 /// The text of a file that a person wrote.
 pub(crate) struct Source {
     pub path: PathBuf,
@@ -21,15 +32,7 @@ impl Source {
     }
 
     pub fn read(path: PathBuf, file: io::Result<impl Read>) -> Result<Self, ConfigError> {
-        let mut bytes = Vec::new();
-        match file.and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
-            Ok(size) if size as u64 > MAX_BYTES => return Err(ConfigError::TooLarge(path)),
-            Ok(_) => {}
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                return Err(ConfigError::Missing(path));
-            }
-            Err(cause) => return Err(ConfigError::Unreadable { path, cause }),
-        }
+        let bytes = bytes(&path, file)?;
         let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
         let source = Self { path, text: text.into_owned() };
         match source.text.find(|c| c == '\0' || (damaged && c == char::REPLACEMENT_CHARACTER)) {

@@ -2,7 +2,6 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -10,7 +9,7 @@ use super::{ImportError, unwritable};
 use crate::{
     ConfigError,
     edit::replace,
-    source::{MAX_BYTES, Source},
+    source::{self, Source},
 };
 
 /// `None` is a file that does not exist.
@@ -73,11 +72,8 @@ pub(super) fn write(path: &Path, content: &[u8]) -> Result<(), ImportError> {
 }
 
 pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, ConfigError> {
-    let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
-        Ok(size) if size as u64 > MAX_BYTES => Err(ConfigError::TooLarge(path.to_owned())),
-        Ok(_) => Ok(Some(bytes)),
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(cause) => Err(ConfigError::Unreadable { path: path.to_owned(), cause }),
+    match source::bytes(path, File::open(path)) {
+        Err(ConfigError::Missing(_)) => Ok(None),
+        other => other.map(Some),
     }
 }
