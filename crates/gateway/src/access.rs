@@ -1,11 +1,9 @@
 //! What a tool may be used for: the policy, applied to one tool's definition.
 
 use serde_json::Value;
-use toolsift_config::{Patterns, Policy};
+use toolsift_config::{Patterns, Policy, is_safe};
 use toolsift_search::keywords;
 use toolsift_shape::text::first_sentence;
-
-use crate::naming::is_safe;
 
 /// Words in the name of a parameter that says where to connect.
 const DESTINATIONS: [&str; 8] =

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use toolsift_config::{is_safe, safe_name};
 use toolsift_shape::text::one_line;
 
 const SEPARATOR: &str = "__";
@@ -9,7 +10,7 @@ const SEPARATOR: &str = "__";
 /// The name of each server. Where several keys come out alike, one that needed no change
 /// keeps its name, and the others get a suffix.
 pub fn server_names(keys: &[&str]) -> Vec<String> {
-    let names: Vec<String> = keys.iter().map(|key| key.replace(|c| !is_safe(c), "-")).collect();
+    let names: Vec<String> = keys.iter().map(|key| safe_name(key)).collect();
     let mut uses = HashMap::<&str, usize>::new();
     names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
     let name = |(key, name): (&&str, &String)| {
@@ -41,12 +42,8 @@ pub(crate) fn direct_name(full_name: &str) -> String {
     if full_name.len() <= LONGEST && full_name.chars().all(is_safe) {
         return full_name.to_owned();
     }
-    let safe = full_name.replace(|c| !is_safe(c), "-");
+    let safe = safe_name(full_name);
     with_suffix(&safe[..safe.len().min(LONGEST - 7)], full_name)
-}
-
-pub(crate) fn is_safe(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
 }
 
 fn with_suffix(name: &str, identity: &str) -> String {

@@ -13,16 +13,12 @@ mod template;
 use std::path::{Path, PathBuf};
 
 pub use dialect::{CLIENTS, Client};
-pub(crate) use {
-    entry::Entry,
-    limits::Limits,
-    locate::same_file,
-    rule::{Effect, safe_name},
-};
+pub(crate) use {entry::Entry, limits::Limits, locate::same_file, rule::Effect};
 
 use crate::{
     Config, ConfigError, Environment, Mistake,
     error::nearest,
+    safe_name,
     server::Draft,
     source::Source,
     tree::{Node, Tree},

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::is_safe;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Effect {
     Deny,
@@ -51,15 +53,6 @@ fn rests<'a>(pattern: &'a str, opening: &str) -> BTreeSet<&'a str> {
         };
         rests.into_iter().flat_map(step).collect()
     })
-}
-
-/// How a server's key opens the names of its tools.
-pub(crate) fn safe_name(key: &str) -> String {
-    key.replace(|c| !is_safe(c), "-")
-}
-
-fn is_safe(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
 }
 
 #[cfg(test)]

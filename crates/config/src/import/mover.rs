@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     Environment, Unavailable,
-    client::{Effect, Entry, Scope, safe_name},
+    client::{Effect, Entry, Scope},
+    safe_name,
 };
 
 /// The client's name for a server, and our key.

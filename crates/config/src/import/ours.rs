@@ -11,8 +11,8 @@ use super::{
     secrets::{self, SecretsFile},
 };
 use crate::{
-    Client, EditError, Environment, OAuth, Timeouts, Transport, client::safe_name, native,
-    server::Draft, source::Source,
+    Client, EditError, Environment, OAuth, Timeouts, Transport, native, safe_name, server::Draft,
+    source::Source,
 };
 
 pub(super) struct Ours {
