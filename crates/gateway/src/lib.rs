@@ -32,7 +32,7 @@ pub use naming::server_names;
 pub use search::{
     Answered, Candidate, Explanation, Format, SearchError, SearchReply, SearchRequest,
 };
-pub use service::{ServeError, serve_stdio};
+pub use service::{ServeError, Service, serve_stdio};
 pub use status::{ServerStatus, State};
 pub use tuning::{Proposal, TuneError};
 pub use upkeep::Scope;

@@ -21,6 +21,11 @@ pub const RAW_CALL: &str = "toolsift/call";
 /// Likewise for `tools/list`.
 pub const RAW_LIST: &str = "toolsift/list";
 
+/// Marks a notification or request to a client as part of one of the client's own requests,
+/// so that over HTTP it travels on that request's stream.
+#[derive(Debug, Clone)]
+pub struct During(pub rmcp::model::RequestId);
+
 /// The largest message accepted from a client or a server.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 

@@ -34,9 +34,7 @@ pub struct ServeError(Box<ServerInitializeError>);
 pub async fn serve_stdio(gateway: Arc<Gateway>) -> Result<(), ServeError> {
     let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
     let _ = gateway.recorder.client.set(format!("{started}-{}", std::process::id()));
-    let service =
-        Service { gateway, listed: Mutex::new(None), questions: OpenQuestions::default() };
-    match service.serve(Stdio::open()).await {
+    match Service::shared(gateway).serve(Stdio::open()).await {
         Ok(service) => drop(service.waiting().await),
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
         Err(error) => return Err(ServeError(error.into())),
@@ -44,7 +42,7 @@ pub async fn serve_stdio(gateway: Arc<Gateway>) -> Result<(), ServeError> {
     Ok(())
 }
 
-struct Service {
+pub struct Service {
     gateway: Arc<Gateway>,
     /// Our tools as the client knows them, once it has asked.
     listed: Mutex<Option<Vec<Value>>>,
@@ -105,6 +103,11 @@ impl ServerHandler for Service {
 }
 
 impl Service {
+    /// For one session, or one stateless request, of a gateway that has many clients.
+    pub fn shared(gateway: Arc<Gateway>) -> Self {
+        Self { gateway, listed: Mutex::new(None), questions: OpenQuestions::default() }
+    }
+
     async fn list(&self, era: Era) -> RawResult {
         self.gateway.wait_for_pins().await;
         let tools = self.gateway.tools();
