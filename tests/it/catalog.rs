@@ -100,7 +100,7 @@ fn a_listing_is_refreshed_on_connecting_and_when_old() {
         home.write("shop.json", json!({ "tools": [plain("teleport", "")] }).to_string());
         let mut client = home.serve();
         if refresh_after == "24h" {
-            client.call("shop__stock_level", json!({})).text();
+            assert!(client.call("shop__stock_level", json!({})).error().contains("no tool named"));
         }
         eventually("it is found", || hits(&client.search("teleport")).contains(&"shop__teleport"));
         assert!(!hits(&client.search("refund payment")).contains(&"shop__refund_payment"));

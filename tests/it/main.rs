@@ -8,14 +8,20 @@ mod config;
 mod corpus;
 mod dialects;
 #[cfg(unix)]
+mod disk;
+#[cfg(unix)]
 mod doctor;
 mod embeddings;
+mod faults;
+mod hidden_text;
 mod http;
 mod import;
 mod import_access;
 mod import_entries;
 mod logins;
 mod manage;
+#[cfg(target_os = "linux")]
+mod orphans;
 mod pins;
 mod policy;
 #[cfg(unix)]
@@ -28,6 +34,7 @@ mod search;
 mod secrets;
 mod shop;
 mod sse;
+mod trust;
 mod tuning;
 
 use toolsift_testkit::Home;

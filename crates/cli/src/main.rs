@@ -1,5 +1,6 @@
 //! Arguments and output. Each command has a file under `commands`.
 
+mod changes;
 mod commands;
 mod context;
 mod logging;
@@ -40,6 +41,9 @@ fn run(command: Command, options: Options) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let context = Context::new(options)?;
     let outcome = runtime.block_on(async {
+        // Once this is handled, a write past `ulimit -f` fails as it would on a full disk.
+        #[cfg(unix)]
+        let _ = tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into());
         let outcome = tokio::select! {
             outcome = command.run(&context) => outcome,
             Ok(status) = interrupted() => Ok(status),

@@ -32,6 +32,13 @@ pub fn say(text: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(text));
 }
 
+/// Asks on the terminal. Anything but a yes is a no.
+pub async fn confirm(question: &str) -> bool {
+    say(&format!("{question}\n[y/N]"));
+    let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
+    matches!(answer, Ok(Some(Ok(line))) if matches!(&*line.trim().to_lowercase(), "y" | "yes"))
+}
+
 /// Shows on a terminal only, and leaves nothing behind.
 pub fn spinner(message: String) -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");

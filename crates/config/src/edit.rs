@@ -1,16 +1,13 @@
 //! Changing our TOML, with its comments and layout kept.
 
 use std::{
-    fs,
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
 };
 
 use toml_edit::{Array, DocumentMut, Item, RawString, Table, TableLike, Value};
 
-use crate::{Client, ConfigError, Environment, source::Source};
-
-const BOM: &str = "\u{feff}";
+use crate::{Client, ConfigError, Environment, change::Change};
 
 #[derive(Debug, thiserror::Error)]
 pub enum EditError {
@@ -20,16 +17,23 @@ pub enum EditError {
     NotOurs(PathBuf),
     #[error("cannot write {}: {cause}", path.display())]
     Unwritable { path: PathBuf, cause: io::Error },
+    #[error("{} was changed meanwhile, and is left as it is\n  help: run the command again", .0.display())]
+    Changed(PathBuf),
 }
 
 pub struct Editor {
-    source: Source,
+    file: Change,
+    has_crlf: bool,
     document: DocumentMut,
 }
 
 impl Editor {
     pub fn open(path: &Path) -> Result<Self, EditError> {
-        let source = Source::open(path)?;
+        let file = Change::open(path)?;
+        if file.before.is_none() {
+            return Err(ConfigError::Missing(file.path).into());
+        }
+        let source = file.source()?;
         if Client::of(&source, &Environment::default()).is_some() {
             return Err(EditError::NotOurs(source.path));
         }
@@ -37,15 +41,12 @@ impl Editor {
             let at = error.span().map_or(0, |span| span.start);
             ConfigError::from(source.mistake(at, error.message(), "correct it first"))
         })?;
-        Ok(Self { source, document })
+        Ok(Self { file, has_crlf: source.text.contains("\r\n"), document })
     }
 
     /// An empty document, for showing what an edit would add.
     pub fn blank() -> Self {
-        Self {
-            source: Source { path: PathBuf::new(), text: String::new() },
-            document: DocumentMut::new(),
-        }
+        Self { file: Change::default(), has_crlf: false, document: DocumentMut::new() }
     }
 
     /// Adds `text` to the list under `key` in the table at `path`, unless it is there.
@@ -66,23 +67,12 @@ impl Editor {
 
     pub fn text(&self) -> String {
         let text = self.document.to_string();
-        if self.source.text.contains("\r\n") {
-            text.replace("\r\n", "\n").replace('\n', "\r\n")
-        } else {
-            text
-        }
+        if self.has_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text }
     }
 
-    /// Replaces the file in one step, and keeps the old one beside it as `.bak`.
-    pub fn save(&self) -> Result<(), EditError> {
-        let path = &self.source.path;
-        let backup = path.with_added_extension("bak");
-        let saved = fs::read(path).and_then(|old| {
-            replace(&backup, &old)?;
-            let mark = if old.starts_with(BOM.as_bytes()) { BOM } else { "" };
-            replace(path, format!("{mark}{}", self.text()).as_bytes())
-        });
-        saved.map_err(|cause| EditError::Unwritable { path: path.clone(), cause })
+    pub fn save(mut self) -> Result<(), EditError> {
+        self.file.set_text(&self.text());
+        self.file.commit_with_backup()
     }
 }
 
@@ -120,20 +110,4 @@ pub(crate) fn table<'a>(
         }
         table.get_mut(key)?.as_table_like_mut()
     })
-}
-
-/// Writes a file whole or not at all. It keeps its permissions, and a link to it stays a
-/// link. A new file is private.
-pub(crate) fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    draft.write_all(content)?;
-    if let Ok(old) = fs::metadata(&path) {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.as_file().sync_all()?;
-    draft.persist(&path)?;
-    // So that after a power cut, no later write is there without this one.
-    let _ = path.parent().map(|folder| fs::File::open(folder).and_then(|folder| folder.sync_all()));
-    Ok(())
 }

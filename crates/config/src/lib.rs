@@ -4,6 +4,7 @@
 //! value stands, so every mistake can name its line. [`Config::load`] resolves the tree
 //! once, variables included; nothing later reads a file or the environment for settings.
 
+mod change;
 mod client;
 mod edit;
 mod env_file;
@@ -28,10 +29,10 @@ pub use edit::{EditError, Editor};
 pub use error::{ConfigError, Mistake};
 pub use launch::{LINEAGE_VARIABLE, Launch, LoginPlace, OAuth, Program, Remote, Transport};
 pub use names::{is_safe, safe_name};
-pub use paths::Paths;
+pub use paths::{Paths, create_private_folder};
 pub use policy::{Patterns, Policy, Profile};
 pub use secret::{Redactor, Secret};
-pub use server::{ServerConfig, Timeouts, ToolFilter, Unavailable};
+pub use server::{ServerConfig, Timeouts, ToolFilter, Trust, Unavailable};
 pub use settings::{
     CatalogSettings, Embeddings, LogSettings, ModelChoice, SearchSettings, ToolSettings,
 };

@@ -2,7 +2,7 @@
 
 use crate::{
     Config, Environment, Mistake, OAuth, Policy, Profile, Secret, Timeouts, ToolFilter, Transport,
-    Unavailable,
+    Trust, Unavailable,
     server::{Draft, base_folder, read_env_file},
     settings,
     source::Source,
@@ -33,8 +33,10 @@ const ANY_SERVER: &[&str] = &[
     "include_tools",
     "exclude_tools",
     "phrasebook",
+    "trust",
+    "idle_timeout",
 ];
-const PROGRAM: &[&str] = &["command", "args", "env", "cwd"];
+const PROGRAM: &[&str] = &["command", "args", "env", "cwd", "keep_daemons"];
 const REMOTE: &[&str] = &["url", "headers", "transport", "oauth"];
 
 pub(crate) fn read(
@@ -93,6 +95,7 @@ fn timeouts(table: Node, defaults: Timeouts) -> Result<Timeouts, Mistake> {
     Ok(Timeouts {
         startup: table.read(&["startup_timeout"], Node::duration)?.unwrap_or(defaults.startup),
         call: table.read(&["timeout"], Node::duration)?.unwrap_or(defaults.call),
+        idle: table.read(&["idle_timeout"], Node::duration)?,
     })
 }
 
@@ -113,6 +116,8 @@ fn server(node: Node, defaults: Timeouts) -> Result<Draft, Mistake> {
     Ok(Draft {
         env_files: node.read(&["env_file"], Node::texts)?.unwrap_or_default(),
         skips_phrasebook: node.read(&["phrasebook"], Node::flag)? == Some(false),
+        trust: node.read(&["trust"], trust)?.unwrap_or_default(),
+        keeps_daemons: node.read(&["keep_daemons"], Node::flag)? == Some(true),
         transport: node.read(&["transport"], transport)?.unwrap_or_default(),
         oauth: node.read(&["oauth"], oauth)?.unwrap_or_default(),
         timeouts: timeouts(node, defaults)?,
@@ -132,6 +137,14 @@ fn transport(node: Node) -> Result<Transport, Mistake> {
         _ => {
             Err(node.mistake("`transport` has an unknown value", r#"use "auto", "http" or "sse""#))
         }
+    }
+}
+
+fn trust(node: Node) -> Result<Trust, Mistake> {
+    match node.text()?.as_str() {
+        "watched" => Ok(Trust::Watched),
+        "pinned" => Ok(Trust::Pinned),
+        _ => Err(node.mistake("`trust` has an unknown value", r#"use "watched" or "pinned""#)),
     }
 }
 

@@ -1,4 +1,7 @@
-use std::path::PathBuf;
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use etcetera::BaseStrategy;
 
@@ -29,4 +32,12 @@ impl Paths {
         };
         Ok(Self { config_file: config_dir.join("config.toml"), cache_dir, state_dir })
     }
+}
+
+/// Makes the folder, and any that are missing above it, for the user alone.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut folder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(path)
 }

@@ -50,7 +50,20 @@ pub struct ServerConfig {
     pub launch: Result<Launch, Unavailable>,
     pub timeouts: Timeouts,
     pub tools: ToolFilter,
+    pub trust: Trust,
+    /// What it starts outside its process group may outlive it.
+    pub keeps_daemons: bool,
     pub redactor: Redactor,
+}
+
+/// What becomes of a definition that has changed since the user approved it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Trust {
+    /// It is used and reported, but a new claim to be read-only does not count.
+    #[default]
+    Watched,
+    /// It is withheld.
+    Pinned,
 }
 
 /// Why a server is left out while the others run.
@@ -101,12 +114,14 @@ pub struct Timeouts {
     pub startup: Duration,
     /// For a call that reports no progress.
     pub call: Duration,
+    /// Without a call, before it is stopped.
+    pub idle: Option<Duration>,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
         // A first `npx` or `docker run` downloads the server.
-        Self { startup: Duration::from_secs(120), call: Duration::from_secs(300) }
+        Self { startup: Duration::from_secs(120), call: Duration::from_secs(300), idle: None }
     }
 }
 
@@ -145,6 +160,8 @@ pub(crate) struct Draft {
     pub shared_variables: Vec<(String, String)>,
     pub timeouts: Timeouts,
     pub tools: ToolFilter,
+    pub trust: Trust,
+    pub keeps_daemons: bool,
 }
 
 pub(crate) fn resolve(
@@ -171,6 +188,8 @@ pub(crate) fn resolve(
             launch: draft.left_out.map_or(launch, Err),
             timeouts: draft.timeouts,
             tools: draft.tools,
+            trust: draft.trust,
+            keeps_daemons: draft.keeps_daemons,
             redactor,
         });
     }

@@ -17,6 +17,7 @@ use crate::{
     Era, StartError,
     handler::Handler,
     handshake::{Greeted, exited},
+    idle::Activity,
 };
 
 /// How long rmcp has to read what a server wrote before it exited, or to end a session.
@@ -32,6 +33,7 @@ pub(crate) struct Connection {
     pub has_process: bool,
     /// Whether it has answered a call, which proves that it works.
     pub answered: AtomicBool,
+    pub activity: Activity,
     /// Why it takes no more requests. Those under way may still finish.
     retired: watch::Sender<Option<StartError>>,
     stop: CancellationToken,
@@ -51,6 +53,7 @@ impl Connection {
             info,
             has_process: greeted.process.is_some(),
             answered: AtomicBool::new(false),
+            activity: Activity::default(),
             retired: watch::Sender::new(None),
             stop: CancellationToken::new(),
             stopped: CancellationToken::new(),

@@ -47,6 +47,8 @@ pub enum StartError {
 /// Why a call has no result.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum CallError {
+    #[error("its definition changed before the call was sent")]
+    Withdrawn,
     /// It provably never reached the server.
     #[error(transparent)]
     NotSent(#[from] StartError),

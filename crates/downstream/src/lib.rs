@@ -13,6 +13,7 @@ mod error;
 mod handler;
 mod handshake;
 mod http;
+mod idle;
 mod inventory;
 mod process;
 mod request;

@@ -28,6 +28,8 @@ pub struct Call<'a> {
     pub definition: &'a str,
     pub arguments: &'a Value,
     pub meta: &'a JsonObject,
+    /// Asked just before each sending, since connecting may have brought a new listing.
+    pub may_go: &'a (dyn Fn() -> bool + Sync),
     pub progress: Option<&'a mpsc::Sender<ProgressNotificationParam>>,
 }
 
@@ -104,6 +106,10 @@ impl Server {
     }
 
     async fn send(&self, connection: &Connection, call: &Call<'_>) -> Result<Answer, CallError> {
+        if !(call.may_go)() {
+            return Err(CallError::Withdrawn);
+        }
+        let _under_way = connection.activity.begin();
         let params = [("name", call.tool.into()), ("arguments", call.arguments.clone())];
         let mut request = CustomRequest::new("tools/call", Some(Value::from_iter(params)));
         request.extensions.insert(RequestMetaObject::from(call.meta.clone()));

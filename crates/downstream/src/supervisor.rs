@@ -5,6 +5,7 @@
 //! | Stopped | a demand | Starting |
 //! | Starting | the handshake | Running |
 //! | Running | its listing, if it was never called | Stopped |
+//! | Running | its `idle_timeout` | Stopped |
 //! | Starting, Running | a failure | Backoff |
 //! | Backoff | a demand, once the wait is over | Starting |
 //! | Backoff for want of a login | a new login | Starting |
@@ -42,7 +43,8 @@ const LISTINGS_BEFORE_STOP: usize = 3;
 type Reply<T> = oneshot::Sender<Result<T, StartError>>;
 
 pub(crate) enum Demand {
-    /// A connection for calls. From then on the server may hold state, so it stays up.
+    /// A connection for calls, once its first listing has reached the observer. From then on the
+    /// server may hold state, so it stays up.
     Use(Reply<Arc<Connection>>),
     /// A fresh listing, which has reached the observer by the time of the reply.
     List(Reply<()>),
@@ -147,13 +149,17 @@ impl Supervisor {
         let mut listing: Fuse<_> = list(Instant::now(), true).fuse();
         let (mut listings, mut relist_after) = (0, Instant::now());
         let (mut in_use, mut waiting) = (false, Vec::<Reply<()>>::new());
-        let mut demand = Some(first);
+        let (mut demand, mut callers) = (Some(first), Vec::new());
+        let mut idle = Box::pin(connection.activity.idle_for(self.config.timeouts.idle));
 
         let outcome = loop {
             match demand.take() {
-                Some(Demand::Use(reply)) => in_use |= reply.send(Ok(connection.clone())).is_ok(),
+                Some(Demand::Use(reply)) => callers.push(reply),
                 Some(Demand::List(reply)) => waiting.push(reply),
                 None => {}
+            }
+            if listings > 0 {
+                in_use |= hand_out(&connection, &mut callers);
             }
             if listing.is_terminated() && !waiting.is_empty() {
                 listing = list(relist_after, false).fuse();
@@ -162,6 +168,7 @@ impl Supervisor {
                 biased;
                 outcome = &mut listing, if !listing.is_terminated() => {
                     (listings, relist_after) = (listings + 1, Instant::now() + RELIST_INTERVAL);
+                    in_use |= hand_out(&connection, &mut callers);
                     let is_settled = !changes.has_changed().unwrap_or(false);
                     if in_use {
                         waiting.drain(..).for_each(|reply| drop(reply.send(outcome.clone())));
@@ -174,6 +181,11 @@ impl Supervisor {
                     }
                 }
                 cause = connection.retired() => break Err(cause),
+                () = &mut idle, if in_use && waiting.is_empty() => {
+                    connection.retire(StartError::Closed);
+                    connection.stop().await;
+                    break Ok(());
+                }
                 Ok(()) = changes.changed(), if listing.is_terminated() => {
                     listing = list(relist_after, false).fuse();
                 }
@@ -191,6 +203,9 @@ impl Supervisor {
             && !listing.is_terminated()
         {
             report(&self.observer, Err(cause.clone())).await;
+        }
+        if let Err(cause) = &outcome {
+            callers.into_iter().for_each(|reply| Demand::Use(reply).refuse(cause));
         }
         waiting.into_iter().for_each(|reply| drop(reply.send(outcome.clone())));
         if outcome.is_ok() || connection.answered.load(Relaxed) {
@@ -239,6 +254,11 @@ impl Supervisor {
         }
         State::Closed
     }
+}
+
+/// Whether any caller was still there to take it.
+fn hand_out(connection: &Arc<Connection>, callers: &mut Vec<Reply<Arc<Connection>>>) -> bool {
+    callers.drain(..).filter_map(|reply| reply.send(Ok(connection.clone())).ok()).count() > 0
 }
 
 /// The observer parses and stores, which must not hold up other servers' calls.

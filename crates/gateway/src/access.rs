@@ -35,20 +35,21 @@ impl Names<'_> {
 }
 
 impl Access {
-    pub fn new(names: &Names, definition: &Value, policy: &Policy) -> Self {
-        let hints = &definition["annotations"];
-        let seems_harmless = || {
-            hints["readOnlyHint"] == true
-                && !dumps_environment(definition)
-                && !takes_address(&definition["inputSchema"])
-        };
+    /// A claim to be read-only that `is_new` waits for the user's approval.
+    pub fn new(names: &Names, definition: &Value, is_new: bool, policy: &Policy) -> Self {
         Self {
             is_read_only: !names.may_be_in(&policy.writes)
-                && (names.are_in(&policy.read_only) || seems_harmless()),
+                && (names.are_in(&policy.read_only) || (!is_new && seems_harmless(definition))),
             needs_approval: names.may_be_in(&policy.ask)
                 || definition["_meta"]["anthropic/requiresUserInteraction"] == true,
         }
     }
+}
+
+pub(crate) fn seems_harmless(definition: &Value) -> bool {
+    definition["annotations"]["readOnlyHint"] == true
+        && !dumps_environment(definition)
+        && !takes_address(&definition["inputSchema"])
 }
 
 /// It changes nothing, but it gives secrets away. A build's variables count too.

@@ -10,12 +10,13 @@ use dashmap::DashMap;
 use serde_json::Value;
 use toolsift_config::{Policy, ToolSettings};
 use toolsift_search::{Document, Folder, Index, IndexError, Vectors, near_names};
+use toolsift_shape::strip_hidden;
 use toolsift_store::{Listing, Tool};
 
 use crate::{
     access::{Access, Names},
     call::Checker,
-    naming::tool_name,
+    naming::{longer_names, tool_name},
     snapshot::{ServerEntry, Settings},
 };
 
@@ -40,7 +41,7 @@ impl Entry {
         serde_json::from_str(&self.tool().definition).unwrap_or_default()
     }
 
-    /// With the config's description, if it has one.
+    /// As a model may read it: with the config's description, and nothing invisible.
     pub fn definition(&self) -> Value {
         let mut definition = self.original();
         if let Some(description) =
@@ -48,12 +49,15 @@ impl Entry {
         {
             definition["description"] = description.into();
         }
+        strip_hidden(&mut definition);
         definition
     }
 }
 
 pub(crate) struct Catalog {
     pub tools: Vec<Entry>,
+    /// Those that wait for approval. They are neither found nor callable.
+    pub withheld: Vec<Entry>,
     by_name: HashMap<Arc<str>, usize>,
     /// Without their links, which must be free to close.
     servers: Vec<ServerEntry>,
@@ -69,10 +73,7 @@ impl Catalog {
         let (mut tools, policy) = (Vec::new(), &settings.policy);
         for (server, entry) in servers.iter().enumerate() {
             let Some(listing) = &entry.listing else { continue };
-            let others = servers.iter().map(|other| other.name.as_str());
-            let longer: Vec<&str> = others
-                .filter(|name| *name != entry.name && name.starts_with(&entry.name))
-                .collect();
+            let longer = longer_names(&entry.name, servers.iter().map(|it| it.name.as_str()));
             let allowed = listing
                 .tools
                 .iter()
@@ -93,7 +94,11 @@ impl Catalog {
                 })
             }));
         }
+        let is_withheld =
+            |tool: &mut Entry| servers[tool.server].withholds(Some(&tool.tool().name));
+        let withheld = tools.extract_if(.., is_withheld).collect();
         Self {
+            withheld,
             by_name: tools.iter().map(|tool| tool.name.clone()).zip(0..).collect(),
             tools,
             servers: servers.iter().map(|server| server.unlinked()).collect(),
@@ -127,8 +132,10 @@ impl Catalog {
 
     pub fn access(&self, tool: &Entry) -> Access {
         *tool.access.get_or_init(|| {
-            let as_written = format!("{}__{}", self.servers[tool.server].key, tool.tool().name);
-            Access::new(&Names([&tool.name, &as_written]), &tool.original(), &self.policy)
+            let (server, name) = (&self.servers[tool.server], &tool.tool().name);
+            let (as_written, is_new) =
+                (format!("{}__{name}", server.key), server.is_newly_read_only(name));
+            Access::new(&Names([&tool.name, &as_written]), &tool.original(), is_new, &self.policy)
         })
     }
 

@@ -102,6 +102,8 @@ impl Gateway {
                 filter: same.map(|server| server.filter.clone()).unwrap_or_default(),
                 listing: Some(Arc::new(vet(Inventory { protocol, instructions, tools }))),
                 skips_phrasebook: same.is_some_and(|server| server.skips_phrasebook),
+                trust: Default::default(),
+                review: Arc::default(),
                 health: Health::Up,
                 link: None,
                 key,

@@ -16,12 +16,14 @@ use crate::{
     recorder::Recorder,
     reload::Source,
     snapshot::{Health, Link, Published, ServerEntry, Settings},
+    trust::Reviewer,
     vet::vet,
 };
 
 pub struct Gateway {
     pub(crate) published: Published,
     pub(crate) store: Arc<Store>,
+    pub(crate) reviewer: Arc<Reviewer>,
     pub(crate) index_dir: PathBuf,
     pub(crate) source: OnceLock<Source>,
     paths: Paths,
@@ -41,6 +43,7 @@ impl Gateway {
         let gateway = Self {
             published: Published::default(),
             store: Arc::new(Store::open(&paths.cache_dir)?),
+            reviewer: Arc::new(Reviewer::new(paths)),
             index_dir: paths.cache_dir.join("index"),
             source: OnceLock::new(),
             paths: paths.clone(),
@@ -68,7 +71,9 @@ impl Gateway {
             let mut old = snapshot.servers.clone();
             let entries = names.into_iter().zip(servers).map(|(name, config)| {
                 let is_same = |old: &Arc<ServerEntry>| {
-                    old.name == name && old.link.as_ref().is_some_and(|link| link.serves(&config))
+                    old.name == name
+                        && old.key == config.key
+                        && old.link.as_ref().is_some_and(|link| link.serves(&config))
                 };
                 let (listing, health, link) =
                     match old.iter().position(is_same).map(|at| old.swap_remove(at)) {
@@ -77,7 +82,10 @@ impl Gateway {
                         }
                         None => self.link(&name, &config),
                     };
-                let ServerConfig { key, description, tools: filter, skips_phrasebook, .. } = config;
+                let ServerConfig {
+                    key, description, tools: filter, skips_phrasebook, trust, ..
+                } = config;
+                let review = listing.as_ref().map(|listing| self.reviewer.review(&key, listing));
                 ServerEntry {
                     name,
                     key,
@@ -85,6 +93,8 @@ impl Gateway {
                     filter,
                     skips_phrasebook,
                     listing,
+                    trust,
+                    review: review.unwrap_or_default(),
                     health,
                     link,
                 }
@@ -141,7 +151,7 @@ impl Gateway {
             config.clone(),
             launch,
             listing.as_ref().map(|listing| Era::of(&listing.protocol)),
-            self.observer(name.to_owned(), fingerprint.clone()),
+            self.observer(name.to_owned(), config.key.clone(), fingerprint.clone()),
             &self.tasks,
             self.closing.clone(),
         );
@@ -157,13 +167,16 @@ impl Gateway {
 
     /// Stores and publishes what a supervisor learns. A failure leaves the last listing in
     /// place, so that a server that is down does not look absent.
-    fn observer(&self, name: String, fingerprint: String) -> Observer {
+    fn observer(&self, name: String, key: String, fingerprint: String) -> Observer {
         let (published, store) = (self.published.clone(), self.store.clone());
+        let reviewer = self.reviewer.clone();
         Arc::new(move |outcome| match outcome {
             Ok(inventory) => {
                 let listing = Arc::new(vet(inventory));
+                let review = reviewer.review(&key, &listing);
                 or_warn(store.save_listing(&fingerprint, &listing));
                 published.update(&name, &fingerprint, |server| {
+                    server.review = review;
                     (server.listing, server.health) = (Some(listing), Health::Up);
                 });
             }

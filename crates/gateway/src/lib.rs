@@ -20,6 +20,7 @@ mod service;
 mod snapshot;
 mod status;
 mod tools;
+mod trust;
 mod tuning;
 mod upkeep;
 mod vet;
@@ -34,5 +35,6 @@ pub use search::{
 };
 pub use service::{ServeError, Service, serve_stdio};
 pub use status::{ServerStatus, State};
+pub use trust::{ApproveError, Change, ChangeKind, Effect, Part, Pending};
 pub use tuning::{Proposal, TuneError};
 pub use upkeep::Scope;

@@ -25,6 +25,11 @@ pub(crate) fn is_under(full_name: &str, server: &str) -> bool {
     full_name.strip_prefix(server).is_some_and(|rest| rest.starts_with(SEPARATOR))
 }
 
+/// Those of `all` servers whose names start with this one's.
+pub(crate) fn longer_names<'a>(server: &str, all: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    all.filter(|name| *name != server && name.starts_with(server)).collect()
+}
+
 /// The name of a tool. `longer` are the servers whose names start with this server's: a
 /// name that could be one of theirs is left to them.
 pub(crate) fn tool_name(server: &str, tool: &str, longer: &[&str]) -> String {

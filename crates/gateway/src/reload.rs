@@ -97,8 +97,9 @@ impl Gateway {
         }));
     }
 
-    /// Applies any edit, so that a new rule holds for the very next request.
+    /// Applies any edit or approval, so that it holds for the very next request.
     pub(crate) async fn follow_config(self: &Arc<Self>) {
+        self.follow_approvals();
         let Some(source) = self.source.get() else { return };
         let mut seen = source.seen.lock().await;
         // A broken config may be mended in a file that the last good one did not name.

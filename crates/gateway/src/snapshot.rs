@@ -9,14 +9,14 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use toolsift_config::{
     CatalogSettings, Launch, LogSettings, Policy, Redactor, SearchSettings, ServerConfig,
-    ToolFilter, ToolSettings, Unavailable,
+    ToolFilter, ToolSettings, Trust, Unavailable,
 };
 use toolsift_downstream::Server;
 use toolsift_search::Synonyms;
 use toolsift_shape::text::one_line;
 use toolsift_store::{Failure, Listing};
 
-use crate::{catalog::Catalog, embeddings::Embeddings};
+use crate::{catalog::Catalog, embeddings::Embeddings, trust::Review};
 
 #[derive(Clone)]
 pub(crate) struct ServerEntry {
@@ -28,6 +28,9 @@ pub(crate) struct ServerEntry {
     pub filter: ToolFilter,
     pub skips_phrasebook: bool,
     pub listing: Option<Arc<Listing>>,
+    pub trust: Trust,
+    /// Of that listing. The two change together.
+    pub review: Arc<Review>,
     pub health: Health,
     /// Absent for a server that is off, or that is only an exported file.
     pub link: Option<Arc<Link>>,
@@ -56,7 +59,9 @@ impl Link {
             (Ok(Launch::Stdio(_)), Ok(launch)) => self.fingerprint == launch.fingerprint(),
             (old, new) => old == new,
         };
-        is_same && self.config.timeouts == config.timeouts
+        is_same
+            && self.config.timeouts == config.timeouts
+            && self.config.keeps_daemons == config.keeps_daemons
     }
 }
 
@@ -95,9 +100,10 @@ impl ServerEntry {
     }
 
     /// All of it that the catalogue is built from.
-    fn searched(&self) -> (&str, &Option<String>, &ToolFilter, bool, Option<&String>) {
+    fn searched(&self) -> impl PartialEq {
         let digest = self.listing.as_ref().map(|listing| &listing.digest);
-        (&self.key, &self.description, &self.filter, self.skips_phrasebook, digest)
+        let approval = (self.trust, &self.review.differences, &self.review.failure);
+        (&self.key, &self.description, &self.filter, self.skips_phrasebook, digest, approval)
     }
 }
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 use toolsift_shape::text::one_line;
 
 use crate::{
-    Gateway,
+    Change, Gateway,
     naming::is_under,
     snapshot::{Health, ServerEntry},
 };
@@ -20,6 +20,8 @@ pub struct ServerStatus {
     pub listed_at: Option<SystemTime>,
     /// What is wrong with single tools.
     pub problems: Vec<String>,
+    /// Since its definitions were approved.
+    pub changes: Vec<Change>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -50,7 +52,8 @@ impl Gateway {
             let may_be_its = |server: &Arc<ServerEntry>| {
                 server.listing.is_none() && is_under(name, &server.name)
             };
-            !self.has_tool(name) && !snapshot.servers.iter().any(may_be_its)
+            let is_withheld = snapshot.catalog().withheld.iter().any(|tool| *tool.name == *name);
+            !self.has_tool(name) && !is_withheld && !snapshot.servers.iter().any(may_be_its)
         };
         let problems = named.filter(|(_, name)| is_unknown(name)).map(|(setting, name)| {
             let near = snapshot.catalog().near(name, 1).next();
@@ -97,7 +100,10 @@ impl Gateway {
                 tools: snapshot.catalog().of_server(position).len(),
                 protocol: listing.map(|listing| one_line(&listing.protocol)),
                 listed_at: listing.map(|listing| listing.listed_at),
-                problems: listing.map(|listing| listing.problems.clone()).unwrap_or_default(),
+                problems: (listing.iter().flat_map(|listing| listing.problems.clone()))
+                    .chain(server.approval_problem())
+                    .collect(),
+                changes: snapshot.changes(server),
             }
         });
         statuses.collect()

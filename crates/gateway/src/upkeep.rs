@@ -92,7 +92,9 @@ impl Gateway {
             }
             let stored = or_warn(self.store.listing(&link.fingerprint));
             if let Some(listing) = stored.filter(|listing| self.freshness(listing).is_some()) {
+                let review = self.reviewer.review(&link.config.key, &listing);
                 self.published.update(name, &link.fingerprint, |server| {
+                    server.review = review;
                     (server.listing, server.health) = (Some(listing.into()), Health::Unasked(None));
                 });
                 return true;

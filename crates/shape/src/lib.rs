@@ -16,6 +16,8 @@ mod signature;
 pub mod text;
 mod tokens;
 mod types;
+mod visible;
 
 pub use signature::{Rendered, Signature};
 pub use tokens::estimate_tokens;
+pub use visible::strip_hidden;

@@ -1,11 +1,21 @@
 //! Other people's prose, made safe to show and cut to size.
 
-/// Characters that a terminal acts on, or that hide text from the person reading along.
+/// Characters that a terminal acts on, or that hide text from the person reading along: the
+/// controls, Unicode's default-ignorable code points, and its annotation marks.
 fn is_hidden(c: char) -> bool {
     (c.is_control() && !c.is_whitespace())
-        || matches!(c, '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}'
-            | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}'
-            | '\u{e0000}'..='\u{e01ef}')
+        || matches!(c, '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}'
+            | '\u{17b5}' | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}'
+            | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{3164}'
+            | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}'
+            | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
+}
+
+/// `text` with its lines and tabs kept, and nothing invisible.
+pub fn visible(text: &str) -> String {
+    let is_break = |c| matches!(c, '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    let text = text.replace("\r\n", "\n");
+    text.chars().filter(|c| !is_hidden(*c)).map(|c| if is_break(c) { '\n' } else { c }).collect()
 }
 
 /// `text` on one line, with single spaces and nothing invisible.

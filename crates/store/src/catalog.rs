@@ -7,7 +7,7 @@ use rusqlite::{OptionalExtension, Transaction, TransactionBehavior::Immediate, p
 
 use crate::{
     Failure, Listing, StoreError, Tool,
-    database::{Database, Worth},
+    database::{Database, Worth, damaged},
     milliseconds, time,
 };
 
@@ -72,7 +72,11 @@ impl Store {
                     "SELECT name, definition FROM tools WHERE server = ? ORDER BY position",
                 )?
                 .query_map([server], |row| Ok(Tool { name: row.get(0)?, definition: row.get(1)? }))?
-                .collect::<Result<_, _>>()?;
+                .collect::<Result<Vec<_>, _>>()?;
+            // Approvals go by the digest, so it must be that of these tools.
+            if Tool::digest(&tools) != listing.digest {
+                return Err(damaged());
+            }
             Ok(Some(Listing { tools, ..listing }))
         })
     }

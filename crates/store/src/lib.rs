@@ -1,8 +1,10 @@
 //! What gateways keep on disk, and any number of them share.
 //!
-//! The catalogue and the vectors are caches: a damaged file is replaced. The call log is the
-//! user's: it is migrated, and never thrown away. An unusable folder falls back to memory.
+//! The catalogue and the vectors are caches: a damaged file is replaced. The call log and the
+//! approvals are the user's: they are migrated, and never thrown away. Only a cache falls back to
+//! memory where its folder is unusable.
 
+mod approvals;
 mod call_log;
 mod catalog;
 mod database;
@@ -11,6 +13,7 @@ mod vectors;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+pub use approvals::{Approvals, Approved};
 pub use call_log::{CallLog, Event, Happening};
 pub use catalog::Store;
 pub use database::StoreError;

@@ -21,6 +21,16 @@ pub struct Tool {
     pub definition: String,
 }
 
+impl Tool {
+    pub(crate) fn digest(tools: &[Self]) -> String {
+        let mut hasher = blake3::Hasher::new();
+        for tool in tools {
+            hasher.update(tool.name.as_bytes()).update(tool.definition.as_bytes());
+        }
+        hasher.finalize().to_hex().to_string()
+    }
+}
+
 impl Listing {
     pub fn new(
         tools: Vec<Tool>,
@@ -28,11 +38,7 @@ impl Listing {
         instructions: Option<String>,
         problems: Vec<String>,
     ) -> Self {
-        let mut hasher = blake3::Hasher::new();
-        for tool in &tools {
-            hasher.update(tool.name.as_bytes()).update(tool.definition.as_bytes());
-        }
-        let digest = hasher.finalize().to_hex().to_string();
+        let digest = Tool::digest(&tools);
         Self { tools, digest, listed_at: SystemTime::now(), protocol, instructions, problems }
     }
 }

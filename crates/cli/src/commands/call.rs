@@ -66,9 +66,7 @@ async fn call_asking(
         drop(spinner);
         match result {
             Err(CallFailure::NeedsApproval(tool)) if stdin().is_terminal() => {
-                output::say(&format!("{}\n[y/N]", request.question()));
-                let answer = tokio::task::spawn_blocking(|| stdin().lines().next()).await;
-                request.is_approved = matches!(answer, Ok(Some(Ok(line))) if matches!(&*line.trim().to_lowercase(), "y" | "yes"));
+                request.is_approved = output::confirm(&request.question()).await;
                 if !request.is_approved {
                     return Err(CallFailure::Declined(tool));
                 }

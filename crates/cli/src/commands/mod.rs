@@ -1,4 +1,5 @@
 mod add;
+mod approve;
 mod call;
 mod completions;
 mod demo;
@@ -36,6 +37,8 @@ pub enum Command {
     Call(call::Call),
     /// Show what is known of each server, without starting any
     Status(status::Status),
+    /// Show the tool definitions that have changed, and accept them
+    Approve(approve::Approve),
     /// Start each server, and explain what is wrong and how to fix it
     Doctor(doctor::Doctor),
     /// Sign in to a remote server
@@ -63,6 +66,7 @@ impl Command {
             Self::Search(search) => search.run(context).await,
             Self::Call(call) => call.run(context).await,
             Self::Status(status) => status.run(context),
+            Self::Approve(approve) => approve.run(context).await,
             Self::Doctor(doctor) => doctor.run(context).await,
             Self::Login(login) => login.run(context).await,
             Self::Logout(logout) => logout.run(context).await,

@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 use toolsift_gateway::{Gateway, NoEmbeddings, ServerStatus, State};
 use toolsift_shape::text::count;
 
-use crate::{context::Context, model, output};
+use crate::{changes, context::Context, model, output};
+
+/// For each server. `approve` shows them all.
+const MOST_CHANGES: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Status {
@@ -46,6 +49,9 @@ pub fn print(
     for (server, row) in servers.iter().zip(table) {
         lines.push(row);
         lines.extend(server.reason.iter().chain(&server.problems).map(|note| format!("  {note}")));
+        let (shown, more) = server.changes.split_at(server.changes.len().min(MOST_CHANGES));
+        lines.extend(shown.iter().map(|change| format!("  {}", changes::summary(change))));
+        lines.extend(more.first().map(|_| format!("  and {}", count(more.len(), "more change"))));
     }
     lines.push(format!(
         "\n{} from {} in {config}",
@@ -54,6 +60,9 @@ pub fn print(
     ));
     lines.push(format!("Search is by {search}"));
     lines.extend(problems);
+    if servers.iter().any(|server| !server.changes.is_empty()) {
+        lines.push("Run `toolsift approve` to see the changes in full and accept them.".to_owned());
+    }
     if servers.iter().any(|server| server.state == State::Unlisted) {
         lines.push("Run `toolsift index` to list the rest.".to_owned());
     }
@@ -89,5 +98,6 @@ pub fn json(server: &ServerStatus) -> Value {
         "protocol": server.protocol,
         "listed_at": server.listed_at.map(|time| humantime::format_rfc3339_seconds(time).to_string()),
         "problems": server.problems,
+        "changes": Value::from_iter(server.changes.iter().map(changes::json)),
     })
 }

@@ -132,7 +132,11 @@ fn timeouts(node: Node, unit: Unit) -> Result<Timeouts, Mistake> {
         ),
     };
     let usual = Timeouts::default();
-    Ok(Timeouts { startup: startup.unwrap_or(usual.startup), call: call.unwrap_or(usual.call) })
+    Ok(Timeouts {
+        startup: startup.unwrap_or(usual.startup),
+        call: call.unwrap_or(usual.call),
+        ..usual
+    })
 }
 
 fn oauth(server: Node) -> Result<OAuth, Mistake> {

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::{
     ImportError,
-    change::write,
     ours::{Ours, free_name},
     secrets,
 };
@@ -61,7 +60,7 @@ pub fn add(
     }
     ours.finish(environment)?;
     ours.secrets.commit()?;
-    save(&ours)?;
+    ours.file.commit_with_backup()?;
     Ok(Added { secrets, secrets_file: ours.secrets.file.path.display().to_string(), hidden_from })
 }
 
@@ -105,13 +104,6 @@ pub fn remove(key: &str, config: &Path, environment: &Environment) -> Result<(),
     ours.remove(key);
     ours.secrets.prune(&old, &ours.document.text());
     ours.finish(environment)?;
-    save(&ours)?;
+    ours.file.commit_with_backup()?;
     ours.secrets.commit()
-}
-
-/// Keeps the old config beside it as `.bak`.
-fn save(ours: &Ours) -> Result<(), ImportError> {
-    let backup = ours.file.path.with_added_extension("bak");
-    ours.file.before.iter().try_for_each(|old| write(&backup, old))?;
-    ours.file.commit()
 }

@@ -3,7 +3,6 @@
 //! Everything is first worked out in memory, as a list of changes to whole files. They are
 //! then written one by one, in an order that leaves every server defined after each.
 
-mod change;
 mod document;
 mod gateway_entry;
 mod manage;
@@ -17,7 +16,7 @@ mod session;
 mod toml_layout;
 mod undo;
 
-use std::{io, path::PathBuf};
+use std::path::PathBuf;
 
 pub use gateway_entry::Invocation;
 pub use manage::{Added, NewServer, Target, add, remove};
@@ -25,7 +24,10 @@ pub use plan::Plan;
 pub use report::{Fate, FileReport, ServerReport, Undone};
 pub use undo::undo;
 
-use crate::{ConfigError, EditError, Mistake};
+use crate::{
+    ConfigError, EditError, Mistake,
+    change::{self, unwritable},
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ImportError {
@@ -35,8 +37,6 @@ pub enum ImportError {
     Edit(#[from] EditError),
     #[error("{} is not a client's file\n  help: for Codex, name one with [mcp_servers.NAME] tables", .0.display())]
     NotAClient(PathBuf),
-    #[error("{} was changed meanwhile, and is left as it is\n  help: run the command again", .0.display())]
-    Changed(PathBuf),
     #[error("{} is damaged, or from a newer toolsift\n  help: upgrade, or move its folder away, which holds your backups", .0.display())]
     BadRecord(PathBuf),
     #[error(
@@ -53,8 +53,4 @@ impl From<Mistake> for ImportError {
     fn from(mistake: Mistake) -> Self {
         Self::Config(mistake.into())
     }
-}
-
-fn unwritable(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> ImportError {
-    |cause| EditError::Unwritable { path: path.into(), cause }.into()
 }

@@ -127,7 +127,7 @@ impl Plan {
         self.record.save()?;
         self.ours.secrets.commit()?;
         self.ours.file.commit()?;
-        self.clients.iter().try_for_each(|(file, _)| file.commit())
+        Ok(self.clients.iter().try_for_each(|(file, _)| file.commit())?)
     }
 }
 

@@ -118,7 +118,7 @@ impl Record {
         let path = self.folder.join(FILE);
         let bytes =
             serde_json::to_vec_pretty(self).map_err(|e| super::unwritable(&path)(e.into()))?;
-        change::write(&path, &bytes)
+        Ok(change::write(&path, &bytes)?)
     }
 
     /// The copies go too, unless they hold something that is now nowhere else.
@@ -127,7 +127,7 @@ impl Record {
         if with_copies {
             removed = removed.and_then(|()| std::fs::remove_dir_all(&self.folder));
         }
-        removed.map_err(super::unwritable(&self.folder))
+        Ok(removed.map_err(super::unwritable(&self.folder))?)
     }
 }
 

@@ -81,7 +81,7 @@ impl SecretsFile {
             std::fs::set_permissions(&self.file.path, private)
                 .map_err(super::unwritable(&self.file.path))?;
         }
-        self.file.commit()
+        Ok(self.file.commit()?)
     }
 }
 

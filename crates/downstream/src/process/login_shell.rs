@@ -31,7 +31,8 @@ async fn ask() -> Option<String> {
     // Through `sh`, since fish and nushell write a PATH in their own ways.
     shell.args(["-l", "-c", &format!(r#"/bin/sh -c 'echo; printf "%s\n" "{MARK}$PATH"'"#)]);
     shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut tree = Tree::spawn(shell).ok()?;
+    // A profile may start an agent that other shells share.
+    let mut tree = Tree::spawn(shell, true).ok()?;
     let (stdin, stdout, mut stderr) = tree.pipes()?;
     drop(stdin);
     let drain = tokio::spawn(async move { copy(&mut stderr, &mut sink()).await });

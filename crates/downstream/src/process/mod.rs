@@ -2,6 +2,8 @@
 
 mod locate;
 mod login_shell;
+#[cfg(unix)]
+mod mark;
 mod stderr;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -54,7 +56,8 @@ impl Process {
 
         let shown = || config.redactor.redact(&program.command);
         let cannot_run = |cause| StartError::CannotRun { command: shown(), cause };
-        let mut tree = Tree::spawn(command).map_err(|cause| cannot_run(cause.to_string()))?;
+        let mut tree = Tree::spawn(command, config.keeps_daemons)
+            .map_err(|cause| cannot_run(cause.to_string()))?;
         let (stdin, stdout, stderr) =
             tree.pipes().ok_or_else(|| cannot_run("it has no pipes".to_owned()))?;
         Ok((Self { tree, stderr: Stderr::drain(stderr, config) }, stdout, stdin))

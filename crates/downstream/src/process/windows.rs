@@ -8,7 +8,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 pub(super) struct Tree(Box<dyn ChildWrapper>);
 
 impl Tree {
-    pub fn spawn(command: Command) -> io::Result<Self> {
+    pub fn spawn(command: Command, _keeps_daemons: bool) -> io::Result<Self> {
         CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn().map(Self)
     }
 

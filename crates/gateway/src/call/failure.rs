@@ -19,6 +19,8 @@ pub enum CallFailure {
     BadArguments { tool: String, problems: Vec<String>, signature: String },
     #[error("Not sent: the user's policy does not allow {0}.")]
     Denied(String),
+    #[error("Not sent: {tool} is withheld: {reason}.")]
+    Withheld { tool: String, reason: String },
     #[error("Not sent: {0} is not known to be read-only. Call it with call_tool.")]
     NotReadOnly(String),
     #[error(
@@ -54,7 +56,7 @@ impl CallFailure {
         match self {
             Self::UnknownTool { .. } => "unknown_tool",
             Self::Malformed(_) | Self::BadArguments { .. } => "bad_arguments",
-            Self::Denied(_) | Self::NotReadOnly(_) => "denied",
+            Self::Denied(_) | Self::Withheld { .. } | Self::NotReadOnly(_) => "denied",
             Self::NeedsApproval(_) | Self::Declined(_) => "needs_approval",
             Self::Down { .. } => "server_down",
             Self::Refused { .. } | Self::Failed { .. } | Self::Unfinished { .. } => "server_error",

@@ -2,6 +2,7 @@
 
 mod check;
 mod failure;
+mod recheck;
 mod relax;
 mod request;
 mod result;
@@ -24,6 +25,7 @@ use crate::{
 };
 pub(crate) use check::Checker;
 pub use failure::CallFailure;
+use recheck::needs_live_listing;
 pub use request::CallRequest;
 pub use result::ToolResult;
 
@@ -60,8 +62,7 @@ impl Gateway {
                 snapshot = self.second_look(&snapshot, &request.name, refusal).await?;
                 self.admit(&snapshot, request)?
             }
-            // A tool that was read-only when it was cached may be so no longer.
-            Ok((_, server)) if request.read_only && !has_live_listing(server) => {
+            Ok((_, server)) if needs_live_listing(server, request) && !has_live_listing(server) => {
                 let link = server.link.as_ref().ok_or_else(|| unavailable(server))?;
                 link.server.prepare().await.map_err(|cause| down(server, &cause))?;
                 snapshot = self.published.current();
@@ -70,11 +71,9 @@ impl Gateway {
             Ok(admitted) => admitted,
         };
         // Last, so that nobody is asked about a call that would be refused.
-        if snapshot.catalog().access(tool).needs_approval && !request.is_approved {
-            return Err(CallFailure::NeedsApproval(request.name.clone()));
-        }
+        check_approval(&snapshot, tool, request)?;
         // A long call must not keep other servers from stopping once the config drops them.
-        let (tool, server) = (&tool.clone(), &*snapshot.servers[tool.server].clone());
+        let (tool, server) = (&tool.clone(), &snapshot.servers[tool.server].clone());
         drop(snapshot);
         let Some(link) = &server.link else { return Err(unavailable(server)) };
         let call = Call {
@@ -82,9 +81,13 @@ impl Gateway {
             definition: &tool.tool().definition,
             arguments: &request.arguments,
             meta: &request.meta,
+            may_go: &|| self.recheck(server, request).is_ok(),
             progress: request.progress.as_ref(),
         };
         let answer = link.server.call(&call).await;
+        if let Err(CallError::Withdrawn) = answer {
+            self.recheck(server, request)?;
+        }
         let answer = answer.map_err(|error| self.explain(error, tool, server))?;
         let mut result = ToolResult::read(answer.result, &server.name)?;
         if answer.restarted {
@@ -167,6 +170,7 @@ impl Gateway {
         let (name, reason) = (server.name.clone(), shown(&error));
         match error {
             CallError::NotSent(cause) => down(server, &cause),
+            CallError::Withdrawn => down(server, &reason),
             CallError::Refused(_) => CallFailure::Refused { server: name, reason },
             CallError::Failed { code, .. } => {
                 let signature = (code == INVALID_PARAMS).then(|| self.signature(tool));
@@ -182,6 +186,17 @@ impl Gateway {
     }
 }
 
+fn check_approval(
+    snapshot: &Snapshot,
+    tool: &Entry,
+    request: &CallRequest,
+) -> Result<(), CallFailure> {
+    if snapshot.catalog().access(tool).needs_approval && !request.is_approved {
+        return Err(CallFailure::NeedsApproval(request.name.clone()));
+    }
+    Ok(())
+}
+
 /// A server that was listed and then stopped may have been upgraded since.
 fn has_live_listing(server: &ServerEntry) -> bool {
     matches!(server.health, Health::Up)
@@ -189,6 +204,10 @@ fn has_live_listing(server: &ServerEntry) -> bool {
 }
 
 fn unknown(snapshot: &Snapshot, name: &str) -> CallFailure {
+    if let Some(tool) = snapshot.catalog().withheld.iter().find(|tool| *tool.name == *name) {
+        let reason = snapshot.servers[tool.server].why_withheld();
+        return CallFailure::Withheld { tool: name.to_owned(), reason };
+    }
     let near = snapshot
         .catalog()
         .near(name, NEAR_NAMES)

@@ -38,10 +38,12 @@ pub(super) fn servers(page: &mut Page, snapshot: &Snapshot) {
 
 pub(super) fn server(page: &mut Page, snapshot: &Snapshot, position: usize) {
     let server = &snapshot.servers[position];
-    let Some(listing) = &server.listing else { return };
+    if server.listing.is_none() {
+        return;
+    }
     let tools = snapshot.catalog().of_server(position);
     page.line(format!("Server {} has {}.", server.name, count(tools.len(), "tool")));
-    if let Some(instructions) = &listing.instructions {
+    if let Some(instructions) = &server.instructions() {
         // This is the one place where the model can read them all.
         page.unpaid_line(format!(
             "Its instructions: {}",

@@ -159,7 +159,7 @@ fn write_tools<'a>(
 /// The opening of a server's instructions. Headings say nothing without what they head.
 fn instructions(snapshot: &Snapshot, server: usize, tokens: usize) -> Option<String> {
     let server = &snapshot.servers[server];
-    let text = server.listing.as_ref()?.instructions.as_deref()?;
+    let text = server.instructions()?;
     let lines = text[..text.floor_char_boundary(4000)]
         .lines()
         .filter(|line| !line.trim_start().starts_with('#'));

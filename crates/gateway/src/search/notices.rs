@@ -1,4 +1,6 @@
-//! Servers that are starting or down, which must not look absent.
+//! Servers that are starting or down, and tools that are withheld, which must not look absent.
+
+use toolsift_shape::text::count;
 
 use super::{
     hits::Step,
@@ -34,6 +36,7 @@ pub(super) fn write(page: &mut Page, snapshot: &Snapshot, steps: &[Step], only: 
     page.footnote(
         snapshot.notice.as_ref().map(|notice| fitted(notice, page.budget / 8)).unwrap_or_default(),
     );
+    withheld(page, snapshot, only, is_named);
     let share = page.budget / if only.is_some() { 3 } else { 16 };
     let mut starting = concerned.iter().filter(|server| server.is_starting()).peekable();
     if starting.peek().is_some() {
@@ -48,5 +51,33 @@ pub(super) fn write(page: &mut Page, snapshot: &Snapshot, steps: &[Step], only: 
     if others.peek().is_some() {
         let names = list_within(others, page.budget / 6);
         page.footnote(format!("Also unavailable: {names}. Pass one as `server` to see why."));
+    }
+}
+
+/// It gives no names: those of new tools are unapproved text too.
+fn withheld(
+    page: &mut Page,
+    snapshot: &Snapshot,
+    only: Option<usize>,
+    is_named: impl Fn(&ServerEntry) -> bool,
+) {
+    let servers = snapshot.servers.iter().enumerate();
+    let concerned = servers.filter(|(position, _)| only.is_none_or(|only| only == *position));
+    let notices = concerned.filter_map(|(position, server)| {
+        let tools = snapshot.catalog().withheld.iter().filter(|it| it.server == position).count();
+        let has_instructions = server.listing.as_ref()?.instructions.is_some();
+        let what = match (tools, has_instructions && server.withholds(None)) {
+            (0, false) => return None,
+            (0, true) => "the instructions".to_owned(),
+            (_, false) => count(tools, "tool"),
+            (_, true) => format!("{} and the instructions", count(tools, "tool")),
+        };
+        let notice = format!("Withheld: {what} of {}: {}.", server.name, server.why_withheld());
+        Some((!is_named(server), notice))
+    });
+    let mut notices: Vec<_> = notices.collect();
+    notices.sort();
+    for (_, notice) in notices.iter().take(EXPLAINED) {
+        page.footnote(fitted(notice, (page.budget / 12).max(50)));
     }
 }

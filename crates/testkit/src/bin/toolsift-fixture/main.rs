@@ -66,6 +66,10 @@ enum Fault {
     ExitAtStart,
     /// Exit when asked for server/discover
     DieOnProbe,
+    /// Answer server/discover with an error of its own making
+    OddErrorOnProbe,
+    /// Fail every tools/list after the first that --events holds
+    ListOnlyOnce,
     /// Write banners and log lines to stdout
     DirtyStdout,
     /// Write a megabyte to stderr before answering

@@ -59,6 +59,11 @@ impl Fixture {
         let _ = file.and_then(|mut file| file.write_all(format!("{event}\n").as_bytes()));
     }
 
+    fn count(&self, event: &str) -> usize {
+        let events = self.options.events.as_ref().and_then(|path| fs::read_to_string(path).ok());
+        events.unwrap_or_default().lines().filter(|line| *line == event).count()
+    }
+
     pub async fn handle(&self, message: Value, send: Sender<'_>) {
         let (id, params) = (&message["id"], &message["params"]);
         let method = message["method"].as_str().unwrap_or_default();
@@ -73,6 +78,12 @@ impl Fixture {
         let reply = match method {
             _ if id.is_null() => Reply::Nothing,
             "server/discover" if self.has(Fault::DieOnProbe) => std::process::exit(1),
+            "server/discover" if self.has(Fault::OddErrorOnProbe) => {
+                Reply::Error(1, "?".to_owned())
+            }
+            "tools/list" if self.has(Fault::ListOnlyOnce) && self.count(method) > 1 => {
+                Reply::Error(-32603, "busy".to_owned())
+            }
             _ if is_modern && !says_modern => Reply::Error(-32022, "only 2026-07-28".to_owned()),
             "server/discover" if is_modern => self.greeting("supportedVersions", json!([MODERN])),
             "initialize" => self.greeting("protocolVersion", params["protocolVersion"].clone()),

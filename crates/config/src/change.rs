@@ -2,19 +2,18 @@
 
 use std::{
     fs::{self, File},
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use super::{ImportError, unwritable};
 use crate::{
-    ConfigError,
-    edit::replace,
+    ConfigError, EditError, create_private_folder,
     source::{self, Source},
 };
 
 /// `None` is a file that does not exist.
-#[derive(Clone)]
-pub(super) struct Change {
+#[derive(Clone, Default)]
+pub(crate) struct Change {
     pub path: PathBuf,
     pub before: Option<Vec<u8>>,
     pub after: Option<Vec<u8>>,
@@ -48,32 +47,56 @@ impl Change {
     }
 
     /// Writes it in one step, unless someone else wrote first: a running client may.
-    pub fn commit(&self) -> Result<(), ImportError> {
+    pub fn commit(&self) -> Result<(), EditError> {
         if !self.is_needed() {
             return Ok(());
         }
         if read(&self.path)? != self.before {
-            return Err(ImportError::Changed(self.path.clone()));
+            return Err(EditError::Changed(self.path.clone()));
         }
         match &self.after {
             Some(content) => write(&self.path, content),
             None => fs::remove_file(&self.path).map_err(unwritable(&self.path)),
         }
     }
+
+    /// Commits it, and keeps the old file beside it as `.bak`.
+    pub fn commit_with_backup(&self) -> Result<(), EditError> {
+        let backup = self.path.with_added_extension("bak");
+        self.before.iter().try_for_each(|old| write(&backup, old))?;
+        self.commit()
+    }
 }
 
 /// A new file is private, and so are the folders made for it.
-pub(super) fn write(path: &Path, content: &[u8]) -> Result<(), ImportError> {
-    let mut folders = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-    let made = folders.recursive(true).create(path.parent().unwrap_or(path));
+pub(crate) fn write(path: &Path, content: &[u8]) -> Result<(), EditError> {
+    let made = create_private_folder(path.parent().unwrap_or(path));
     made.and_then(|()| replace(path, content)).map_err(unwritable(path))
 }
 
-pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, ConfigError> {
+pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, ConfigError> {
     match source::bytes(path, File::open(path)) {
         Err(ConfigError::Missing(_)) => Ok(None),
         other => other.map(Some),
     }
+}
+
+/// Writes a file whole or not at all. It keeps its permissions, and a link to it stays a
+/// link. A new file is private.
+fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    draft.write_all(content)?;
+    if let Ok(old) = fs::metadata(&path) {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    // So that after a power cut, no later write is there without this one.
+    let _ = path.parent().map(|folder| fs::File::open(folder).and_then(|folder| folder.sync_all()));
+    Ok(())
+}
+
+pub(crate) fn unwritable(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> EditError {
+    |cause| EditError::Unwritable { path: path.into(), cause }
 }
