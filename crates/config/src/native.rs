@@ -30,6 +30,7 @@ const ANY_SERVER: &[&str] = &[
     "env_file",
     "timeout",
     "startup_timeout",
+    "concurrency",
     "include_tools",
     "exclude_tools",
     "phrasebook",
@@ -116,6 +117,7 @@ fn server(node: Node, defaults: Timeouts) -> Result<Draft, Mistake> {
         transport: node.read(&["transport"], transport)?.unwrap_or_default(),
         oauth: node.read(&["oauth"], oauth)?.unwrap_or_default(),
         timeouts: timeouts(node, defaults)?,
+        concurrency: node.read(&["concurrency"], |calls| calls.count(1..=1024))?,
         tools: ToolFilter {
             include: node.read(&["include_tools"], Node::texts)?,
             exclude: node.read(&["exclude_tools"], Node::texts)?.unwrap_or_default(),

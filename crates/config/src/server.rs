@@ -49,6 +49,8 @@ pub struct ServerConfig {
     pub skips_phrasebook: bool,
     pub launch: Result<Launch, Unavailable>,
     pub timeouts: Timeouts,
+    /// How many calls it takes at once.
+    pub concurrency: Option<usize>,
     pub tools: ToolFilter,
     pub redactor: Redactor,
 }
@@ -144,6 +146,7 @@ pub(crate) struct Draft {
     /// From the env files of the whole config. They fill references and nothing else.
     pub shared_variables: Vec<(String, String)>,
     pub timeouts: Timeouts,
+    pub concurrency: Option<usize>,
     pub tools: ToolFilter,
 }
 
@@ -170,6 +173,7 @@ pub(crate) fn resolve(
             skips_phrasebook: draft.skips_phrasebook,
             launch: draft.left_out.map_or(launch, Err),
             timeouts: draft.timeouts,
+            concurrency: draft.concurrency,
             tools: draft.tools,
             redactor,
         });

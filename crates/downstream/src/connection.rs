@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use toolsift_config::ServerConfig;
 
 use crate::{
-    Era, StartError,
+    Era, Level, StartError,
     handler::Handler,
     handshake::{Greeted, exited},
 };
@@ -30,6 +30,12 @@ pub(crate) struct Connection {
     pub handler: Handler,
     pub info: Arc<ServerPeerInfo>,
     pub has_process: bool,
+    /// Whether each request has a stream of its own.
+    pub has_streams: bool,
+    /// What a legacy server was last told.
+    pub log_level: tokio::sync::Mutex<Option<Level>>,
+    /// The resources of a legacy server that are subscribed to, once for each subscriber.
+    pub watched: std::sync::Mutex<Vec<String>>,
     /// Whether it has answered a call, which proves that it works.
     pub answered: AtomicBool,
     /// Why it takes no more requests. Those under way may still finish.
@@ -50,6 +56,9 @@ impl Connection {
             handler: greeted.service.service().clone(),
             info,
             has_process: greeted.process.is_some(),
+            has_streams: greeted.has_streams,
+            log_level: Default::default(),
+            watched: Default::default(),
             answered: AtomicBool::new(false),
             retired: watch::Sender::new(None),
             stop: CancellationToken::new(),
@@ -95,7 +104,8 @@ impl Drop for Connection {
 }
 
 /// Owns the session and the process until either ends, then ends the other.
-async fn keep(Greeted { service, mut process }: Greeted, stop: CancellationToken) -> StartError {
+async fn keep(greeted: Greeted, stop: CancellationToken) -> StartError {
+    let Greeted { service, mut process, .. } = greeted;
     let session = service.cancellation_token();
     let mut ended = std::pin::pin!(futures::future::maybe_done(service.waiting()));
     tokio::select! {

@@ -40,6 +40,8 @@ pub enum StartError {
     Twice { first: Box<Self>, second: Box<Self> },
     #[error("it keeps failing, so the next try is in {} s. Last time, {cause}", wait.as_secs() + 1)]
     BackingOff { cause: Box<Self>, wait: Duration },
+    #[error("it has {0} calls under way, which is its limit. Try again when one has finished")]
+    Busy(usize),
     #[error("toolsift is shutting down")]
     Closed,
 }
@@ -54,8 +56,19 @@ pub enum CallError {
     #[error("{0}")]
     Refused(String),
     /// The server answered with a JSON-RPC error.
-    #[error("error {code}: {message}")]
-    Failed { code: i32, message: String },
+    #[error(
+        "error {}: {}{}",
+        .0.code.0,
+        .0.message,
+        .0.data.as_ref().map(|data| format!(" {data}")).unwrap_or_default()
+    )]
+    Failed(rmcp::ErrorData),
+    /// The server wants input that cannot be had, and has stopped short of a result.
+    #[error("{0}")]
+    Unanswered(String),
+    /// It continues a request that is no longer waiting, so sending it would run that twice.
+    #[error("its requestState is unknown, used or expired")]
+    Stale,
     /// It may or may not have run.
     #[error("{0}")]
     OutcomeUnknown(String),

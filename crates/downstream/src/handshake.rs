@@ -8,13 +8,12 @@ use rmcp::{
     service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService},
 };
 use tokio::time::{Instant, timeout_at};
-use tokio_util::sync::CancellationToken;
 use toolsift_config::{Launch, ServerConfig, Transport};
 use toolsift_login::Account;
 use toolsift_wire::LineTransport;
 
 use crate::{
-    StartError,
+    Host, StartError,
     handler::Handler,
     http::{self, HttpClient, HttpError, SseTransport},
     process::{Ending, Process},
@@ -23,9 +22,10 @@ use crate::{
 pub(crate) const NEWEST_LEGACY: ProtocolVersion = ProtocolVersion::V_2025_11_25;
 const MODERN: ProtocolVersion = ProtocolVersion::V_2026_07_28;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Era {
     /// Opens with `initialize`.
+    #[default]
     Legacy,
     /// Stateless: each request says which revision it speaks.
     Modern,
@@ -41,6 +41,7 @@ impl Era {
 pub(crate) struct Greeted {
     pub service: RunningService<RoleClient, Handler>,
     pub process: Option<Process>,
+    pub has_streams: bool,
 }
 
 /// How to open. Some old servers die of the modern probe, and a slow modern one may miss
@@ -76,10 +77,10 @@ pub(crate) async fn greet(
     launch: &Launch,
     account: Option<&Arc<Account>>,
     last_era: Option<Era>,
-    closing: &CancellationToken,
+    host: &Host,
 ) -> Result<Greeted, StartError> {
     let deadline = Instant::now() + config.timeouts.startup;
-    let attempt = |opening| attempt(config, launch, account, opening, deadline, closing);
+    let attempt = |opening| attempt(config, launch, account, opening, deadline, host);
     let transport = match launch {
         Launch::Http(remote) => Some(remote.transport),
         Launch::Stdio(_) => None,
@@ -127,9 +128,9 @@ async fn attempt(
     account: Option<&Arc<Account>>,
     opening: Opening,
     deadline: Instant,
-    closing: &CancellationToken,
+    host: &Host,
 ) -> Result<Greeted, Failed> {
-    let (handler, preferred_versions) = (Handler::default(), vec![MODERN]);
+    let (handler, preferred_versions) = (Handler::new(&host.audience), vec![MODERN]);
     let mode = match opening {
         Opening::Probe => ClientLifecycleMode::Auto { preferred_versions, legacy_version: None },
         Opening::Only(Era::Modern) => ClientLifecycleMode::Discover { preferred_versions },
@@ -160,10 +161,13 @@ async fn attempt(
         outcome = timeout_at(deadline, handshake) => outcome,
         // A grandchild may hold the pipe open, so an exit does not always show there.
         () = exited(&mut process) => Ok(Err(ClientInitializeError::ConnectionClosed(String::new()))),
-        () = closing.cancelled() => Ok(Err(ClientInitializeError::Cancelled)),
+        () = host.closing.cancelled() => Ok(Err(ClientInitializeError::Cancelled)),
     };
     let error = match outcome {
-        Ok(Ok(service)) => return Ok(Greeted { service, process }),
+        Ok(Ok(service)) => {
+            let has_streams = process.is_none() && opening != Opening::Sse;
+            return Ok(Greeted { service, process, has_streams });
+        }
         Ok(Err(error)) => Some(error),
         Err(_elapsed) => None,
     };

@@ -8,6 +8,8 @@
 //! first kind is ever sent again.
 
 mod backoff;
+mod call;
+mod caller;
 mod connection;
 mod error;
 mod handler;
@@ -18,8 +20,27 @@ mod process;
 mod request;
 mod server;
 mod supervisor;
+mod switchboard;
+mod watch;
 
+pub use call::{Call, Origin, wants_input};
+pub use caller::{Abilities, Aside, Audience, Caller, ELICIT, Level, PROGRESS, Question};
 pub use error::{CallError, StartError};
 pub use handshake::Era;
-pub use inventory::Inventory;
-pub use server::{Answer, Call, Observer, Server};
+pub use inventory::{Inventory, Offers};
+pub use server::{Answer, Host, Observer, Server};
+pub use watch::Updates;
+
+/// Waits until `find` finds something in a value that changes.
+pub async fn until<V, T>(
+    value: &tokio::sync::watch::Sender<V>,
+    find: impl Fn(&V) -> Option<T>,
+) -> T {
+    let mut value = value.subscribe();
+    loop {
+        if let Some(found) = find(&value.borrow_and_update()) {
+            return found;
+        }
+        let _ = value.changed().await;
+    }
+}

@@ -4,79 +4,69 @@ use std::time::Duration;
 
 use humantime::format_duration;
 use rmcp::{
-    RoleClient, ServiceError,
-    model::{ClientRequest, CustomRequest, ProgressNotificationParam},
+    ErrorData, RoleClient, ServiceError,
+    model::{ClientRequest, CustomRequest, RequestMetaObject},
     service::{PeerRequestOptions, RequestHandle},
 };
-use tokio::{
-    sync::mpsc,
-    time::{Instant, sleep_until},
-};
+use tokio::time::{Instant, sleep_until};
 use toolsift_wire::{RawResult, UNREADABLE};
 
-use crate::{CallError, connection::Connection, http::HttpError};
+use crate::{CallError, Caller, connection::Connection, http::HttpError};
 
-/// Progress renews a timeout until this long has passed, or the timeout if that is longer.
+/// Progress and questions renew a timeout until this long has passed, or the timeout if that
+/// is longer.
 const CEILING: Duration = Duration::from_secs(60 * 60);
-const PROGRESS_BACKLOG: usize = 64;
-
-pub(crate) type ProgressSink = mpsc::Sender<ProgressNotificationParam>;
 
 /// A request under way. Dropped unanswered, it tells the server to stop.
-struct Pending<'a> {
-    connection: &'a Connection,
-    handle: Option<RequestHandle<RoleClient>>,
-    answered: bool,
-}
+struct Pending(Option<RequestHandle<RoleClient>>);
 
-impl Drop for Pending<'_> {
+impl Drop for Pending {
     fn drop(&mut self) {
-        let Some(handle) = self.handle.take() else { return };
-        if let Ok(mut routes) = self.connection.handler.progress.lock() {
-            routes.remove(&handle.progress_token);
-        }
-        if !self.answered {
+        if let Some(handle) = self.0.take() {
             tokio::spawn(handle.cancel(None));
         }
     }
 }
 
 impl Connection {
+    /// `sender` is absent for a request of our own.
     pub async fn request(
         &self,
         request: CustomRequest,
         limit: Duration,
-        relay: Option<&ProgressSink>,
+        sender: Option<(&Caller, RequestMetaObject)>,
     ) -> Result<RawResult, CallError> {
+        let (caller, mut options) = (sender.as_ref().map(|it| it.0), PeerRequestOptions::default());
+        options.meta = sender.map(|(_, meta)| meta);
+        let takes_turns = caller.is_some_and(|caller| self.could_confuse(caller));
+        let line = self.handler.switchboard.enter(caller, takes_turns).await;
         let request = ClientRequest::CustomRequest(request);
-        let sending = self.peer.send_request_with_option(request, PeerRequestOptions::default());
+        let sending = self.peer.send_request_with_option(request, options);
         let Ok(handle) = sending.await else { return Err(self.retired().await.into()) };
-        let mut pending = Pending { connection: self, handle: None, answered: false };
-        let handle = pending.handle.insert(handle);
-        let (route, mut progress) = mpsc::channel(PROGRESS_BACKLOG);
-        if let Ok(mut routes) = self.handler.progress.lock() {
-            routes.insert(handle.progress_token.clone(), route);
-        }
+        line.sent_as(handle.id.clone(), handle.progress_token.clone());
+        let mut pending = Pending(None);
+        let handle = pending.0.insert(handle);
 
         let started = Instant::now();
         let mut deadline = started + limit;
         let reply = loop {
             tokio::select! {
                 biased;
-                Some(report) = progress.recv() => {
-                    deadline = (Instant::now() + limit).min(started + limit.max(CEILING));
-                    let _ = relay.map(|relay| relay.try_send(report));
-                }
                 reply = &mut handle.rx => break reply.unwrap_or(Err(ServiceError::TransportClosed)),
-                () = sleep_until(deadline) => {
-                    return Err(CallError::OutcomeUnknown(format!(
-                        "it did not answer within its timeout of {}, and was told to stop",
-                        format_duration(limit)
-                    )));
+                () = line.unreadable.notified() => {
+                    return Err(self.unreadable(&"it is malformed, and names no request"));
                 }
+                () = sleep_until(deadline) => {}
+            }
+            deadline = (line.heard_at() + limit).min(started + limit.max(CEILING));
+            if deadline <= Instant::now() {
+                return Err(CallError::OutcomeUnknown(format!(
+                    "it did not answer within its timeout of {}, and was told to stop",
+                    format_duration(limit)
+                )));
             }
         };
-        pending.answered = true;
+        pending.0 = None;
         match reply {
             Ok(result) => RawResult::try_from(result).map_err(|cause| self.unreadable(&cause)),
             Err(error) => Err(self.explain(error).await),
@@ -89,10 +79,10 @@ impl Connection {
             ServiceError::McpError(error) if error.code == UNREADABLE => {
                 self.unreadable(&error.message)
             }
-            ServiceError::McpError(error) => {
-                let data = error.data.map(|data| format!(" {data}")).unwrap_or_default();
-                let message = redact(&format!("{}{data}", error.message));
-                CallError::Failed { code: error.code.0, message }
+            ServiceError::McpError(ErrorData { code, message, data }) => {
+                let data = data.map(|data| redact(&data));
+                let data = data.map(|text| serde_json::from_str(&text).unwrap_or(text.into()));
+                CallError::Failed(ErrorData::new(code, redact(&message), data))
             }
             // The pipe took no complete line, so the server has no request.
             ServiceError::TransportSend(_) if self.has_process => {

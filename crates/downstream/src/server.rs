@@ -4,35 +4,39 @@ use std::sync::{
 };
 
 use arc_swap::ArcSwapOption;
-use rmcp::model::{CustomRequest, JsonObject, ProgressNotificationParam, RequestMetaObject};
-use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{Semaphore, SemaphorePermit, mpsc, oneshot, watch},
+    time::timeout,
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use toolsift_config::{Launch, ServerConfig};
 use toolsift_login::Account;
-use toolsift_wire::RawResult;
+use toolsift_wire::RawObject;
 
 use crate::{
-    CallError, Era, Inventory, StartError,
+    Audience, Call, CallError, Era, Inventory, StartError, Updates,
+    caller::LIST_ROOTS,
     connection::Connection,
-    http::ParamHeaders,
     supervisor::{Demand, Supervisor},
 };
+
+/// Under way or waiting for their turn.
+pub(crate) const MAX_CALLS: usize = 1024;
 
 /// Hears of every listing, and of every failure to start or list. It may block.
 pub type Observer = Arc<dyn Fn(Result<Inventory, StartError>) + Send + Sync>;
 
-pub struct Call<'a> {
-    pub tool: &'a str,
-    /// The tool as its server listed it.
-    pub definition: &'a str,
-    pub arguments: &'a Value,
-    pub meta: &'a JsonObject,
-    pub progress: Option<&'a mpsc::Sender<ProgressNotificationParam>>,
+/// What the servers of one gateway share.
+#[derive(Clone)]
+pub struct Host {
+    pub audience: watch::Receiver<Audience>,
+    /// Each supervisor runs here, until `closing` is cancelled and its server has stopped.
+    pub tasks: TaskTracker,
+    pub closing: CancellationToken,
 }
 
 pub struct Answer {
-    pub result: RawResult,
+    pub result: RawObject,
     /// The server has restarted since its last call, and no caller has been told.
     pub restarted: bool,
 }
@@ -44,18 +48,20 @@ pub struct Server {
     connection: ArcSwapOption<Connection>,
     /// The serial of the connection whose state callers may be relying on, or zero.
     relied_on: AtomicU64,
+    config: Arc<ServerConfig>,
+    host: Host,
+    admitted: Semaphore,
+    running: Semaphore,
 }
 
 impl Server {
-    /// `era` is what the server spoke last time. Its supervisor runs on `tasks`, and ends
-    /// once `closing` is cancelled and the server has stopped.
+    /// `era` is what the server spoke last time.
     pub fn new(
         config: Arc<ServerConfig>,
         launch: Launch,
         era: Option<Era>,
         observer: Observer,
-        tasks: &TaskTracker,
-        closing: CancellationToken,
+        host: Host,
     ) -> Self {
         let (sender, demands) = mpsc::unbounded_channel();
         let backoff = Default::default();
@@ -64,18 +70,26 @@ impl Server {
             Launch::Stdio(_) => None,
         };
         let supervisor = Supervisor {
-            config,
+            config: config.clone(),
             launch,
             account,
             signed_in_at: None,
             era,
             observer,
             demands,
-            closing,
+            host: host.clone(),
             backoff,
         };
-        tasks.spawn(supervisor.run());
-        Self { demands: sender, connection: ArcSwapOption::empty(), relied_on: AtomicU64::new(0) }
+        host.tasks.spawn(supervisor.run());
+        Self {
+            demands: sender,
+            connection: ArcSwapOption::empty(),
+            relied_on: AtomicU64::new(0),
+            admitted: Semaphore::new(MAX_CALLS),
+            running: Semaphore::new(config.concurrency.unwrap_or(MAX_CALLS)),
+            config,
+            host,
+        }
     }
 
     /// Has the server listed. If it was started only for that, it is stopped again.
@@ -95,34 +109,58 @@ impl Server {
     }
 
     pub async fn call(&self, call: &Call<'_>) -> Result<Answer, CallError> {
-        let connection = self.connect().await?;
-        match self.send(&connection, call).await {
+        let _admitted = self.admitted.try_acquire().map_err(|_| StartError::Busy(MAX_CALLS))?;
+        let _running = self.turn_to_run().await?;
+        match self.send(&*self.ready().await?, call).await {
             // The connection had gone unnoticed, and the call provably went nowhere.
-            Err(CallError::NotSent(_)) => self.send(&*self.connect().await?, call).await,
+            Err(CallError::NotSent(_)) => self.send(&*self.ready().await?, call).await,
             outcome => outcome,
         }
     }
 
-    async fn send(&self, connection: &Connection, call: &Call<'_>) -> Result<Answer, CallError> {
-        let params = [("name", call.tool.into()), ("arguments", call.arguments.clone())];
-        let mut request = CustomRequest::new("tools/call", Some(Value::from_iter(params)));
-        request.extensions.insert(RequestMetaObject::from(call.meta.clone()));
-        let is_stateless = !connection.has_process && connection.era() == Era::Modern;
-        if is_stateless {
-            request.extensions.insert(ParamHeaders::new(call.definition, call.arguments));
+    pub async fn watch(&self, uri: &str) -> Result<Updates, CallError> {
+        self.ready().await?.watch(uri).await
+    }
+
+    /// A modern server asks for roots whenever it needs them, so it is not told.
+    pub fn roots_changed(&self) {
+        if let Some(connection) = self.connected().filter(|it| it.era() == Era::Legacy) {
+            let peer = connection.peer.clone();
+            tokio::spawn(async move { peer.notify_roots_list_changed().await });
         }
-        let limit = connection.config.timeouts.call;
-        let result =
-            connection.request(request, limit, call.progress).await.inspect_err(|error| {
-                if matches!(error, CallError::OutcomeUnknown(_)) && connection.is_retired() {
-                    // This caller hears of the end itself.
-                    self.relied_on.store(0, Relaxed);
-                }
-            })?;
-        connection.answered.store(true, Relaxed);
-        let relied_on = self.relied_on.fetch_max(connection.serial, Relaxed);
-        let restarted = !is_stateless && (1..connection.serial).contains(&relied_on);
+    }
+
+    async fn turn_to_run(&self) -> Result<SemaphorePermit<'_>, StartError> {
+        let turn = timeout(self.config.timeouts.call, self.running.acquire()).await;
+        let busy = StartError::Busy(self.config.concurrency.unwrap_or(MAX_CALLS));
+        turn.ok().and_then(Result::ok).ok_or(busy)
+    }
+
+    async fn send(&self, connection: &Connection, call: &Call<'_>) -> Result<Answer, CallError> {
+        let result = connection.call(call).await.inspect_err(|error| {
+            if matches!(error, CallError::OutcomeUnknown(_)) && connection.is_retired() {
+                // This caller hears of the end itself.
+                self.relied_on.store(0, Relaxed);
+            }
+        })?;
+        let is_stateless = !connection.has_process && connection.era() == Era::Modern;
+        // Only a tool's result has room for the news.
+        let restarted = call.definition.is_some() && !is_stateless && {
+            let relied_on = self.relied_on.fetch_max(connection.serial, Relaxed);
+            (1..connection.serial).contains(&relied_on)
+        };
         Ok(Answer { result, restarted })
+    }
+
+    /// A server asks for roots as it starts. By the end of its listing, that question has come.
+    async fn ready(&self) -> Result<Arc<Connection>, StartError> {
+        let has_roots = || {
+            self.host.audience.borrow().abilities().can_answer(LIST_ROOTS, &serde_json::Value::Null)
+        };
+        if !self.is_connected() && has_roots() {
+            return tokio::join!(biased; self.connect(), self.list()).0;
+        }
+        self.connect().await
     }
 
     fn connected(&self) -> Option<Arc<Connection>> {

@@ -24,12 +24,11 @@ use tokio::{
     task::spawn_blocking,
     time::{Instant, sleep_until},
 };
-use tokio_util::sync::CancellationToken;
 use toolsift_config::{Launch, ServerConfig};
 use toolsift_login::Account;
 
 use crate::{
-    Era, Inventory, Observer, StartError, backoff::Backoff, connection::Connection, handshake,
+    Era, Host, Inventory, Observer, StartError, backoff::Backoff, connection::Connection, handshake,
 };
 
 /// A caller would rather wait out this much of a backoff than be refused.
@@ -74,7 +73,7 @@ pub(crate) struct Supervisor {
     pub era: Option<Era>,
     pub observer: Observer,
     pub demands: mpsc::UnboundedReceiver<Demand>,
-    pub closing: CancellationToken,
+    pub host: Host,
     pub backoff: Backoff,
 }
 
@@ -99,7 +98,7 @@ impl Supervisor {
     }
 
     async fn next_demand(&mut self) -> Option<Demand> {
-        self.closing.run_until_cancelled(self.demands.recv()).await.flatten()
+        self.host.closing.run_until_cancelled(self.demands.recv()).await.flatten()
     }
 
     async fn start(&mut self, demand: Demand) -> State {
@@ -107,7 +106,7 @@ impl Supervisor {
         let account = self.account.as_ref();
         self.signed_in_at = account.and_then(|account| account.signed_in_at());
         let greeted =
-            handshake::greet(&self.config, &self.launch, account, self.era, &self.closing).await;
+            handshake::greet(&self.config, &self.launch, account, self.era, &self.host).await;
         match greeted.and_then(|greeted| Connection::new(greeted, self.config.clone())) {
             Ok(connection) => {
                 self.era = Some(connection.era());
@@ -132,9 +131,7 @@ impl Supervisor {
             let (connection, observer) = (&connection, &observer);
             Box::pin(async move {
                 sleep_until(after).await;
-                let announces = connection.info.capabilities.tools.as_ref();
-                let announces = announces.is_some_and(|tools| tools.list_changed == Some(true));
-                if is_first && announces && connection.era() == Era::Modern {
+                if is_first && connection.era() == Era::Modern {
                     connection.handler.subscribe(connection.peer.clone()).await;
                 }
                 let inventory = connection.inventory().await;
@@ -233,7 +230,7 @@ impl Supervisor {
             let wait = until.saturating_duration_since(Instant::now());
             if wait > SHORT_WAIT {
                 demand.refuse(&StartError::BackingOff { cause: cause.clone().into(), wait });
-            } else if self.closing.run_until_cancelled(sleep_until(until)).await.is_some() {
+            } else if self.host.closing.run_until_cancelled(sleep_until(until)).await.is_some() {
                 return State::Starting(demand);
             }
         }

@@ -69,10 +69,7 @@ impl Catalog {
         let (mut tools, policy) = (Vec::new(), &settings.policy);
         for (server, entry) in servers.iter().enumerate() {
             let Some(listing) = &entry.listing else { continue };
-            let others = servers.iter().map(|other| other.name.as_str());
-            let longer: Vec<&str> = others
-                .filter(|name| *name != entry.name && name.starts_with(&entry.name))
-                .collect();
+            let longer = entry.longer_names(servers);
             let allowed = listing
                 .tools
                 .iter()

@@ -3,18 +3,23 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::{
+    sync::{Semaphore, watch},
+    time::Instant,
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use toolsift_config::{Config, Paths, ServerConfig};
-use toolsift_downstream::{Era, Observer, Server};
+use toolsift_downstream::{Audience, Era, Host, Observer, Server};
 use toolsift_search::Synonyms;
 use toolsift_store::{Failure, Listing, Store, StoreError};
 
 use crate::{
     embeddings::Embeddings,
     naming::server_names,
+    offers::Links,
     recorder::Recorder,
     reload::Source,
+    service::{MAX_REQUESTS, Parking},
     snapshot::{Health, Link, Published, ServerEntry, Settings},
     vet::vet,
 };
@@ -31,6 +36,12 @@ pub struct Gateway {
     pub(crate) remote_turns: Semaphore,
     /// Searches share one wait for servers that are starting, and it runs from here.
     pub(crate) first_search: OnceLock<Instant>,
+    /// Likewise for lists, and it ends here.
+    pub(crate) first_list: OnceLock<Instant>,
+    pub(crate) audience: watch::Sender<Audience>,
+    pub(crate) requests: Semaphore,
+    pub(crate) parking: Arc<Parking>,
+    pub(crate) links: Links,
     pub(crate) tasks: TaskTracker,
     pub(crate) closing: CancellationToken,
 }
@@ -48,6 +59,11 @@ impl Gateway {
             local_turns: Semaphore::new(config.catalog.concurrency),
             remote_turns: Semaphore::new(config.catalog.concurrency),
             first_search: OnceLock::new(),
+            first_list: OnceLock::new(),
+            audience: Default::default(),
+            requests: Semaphore::new(MAX_REQUESTS),
+            parking: Arc::default(),
+            links: Links::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         };
@@ -117,6 +133,24 @@ impl Gateway {
         });
     }
 
+    /// Lists every tool to clients, in place of our own.
+    pub fn pass_through(&self) {
+        self.published.change(|snapshot| snapshot.is_passthrough = true);
+    }
+
+    /// Readies it for any number of clients.
+    pub fn share(&self) {
+        self.serve(Audience::Many);
+    }
+
+    pub(crate) fn serve(&self, audience: Audience) {
+        self.recorder.client.get_or_init(|| {
+            let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+            format!("{started}-{}", std::process::id())
+        });
+        self.audience.send_replace(audience);
+    }
+
     /// Stops every server, and waits until their processes have gone.
     pub async fn close(&self) {
         self.closing.cancel();
@@ -142,8 +176,11 @@ impl Gateway {
             launch,
             listing.as_ref().map(|listing| Era::of(&listing.protocol)),
             self.observer(name.to_owned(), fingerprint.clone()),
-            &self.tasks,
-            self.closing.clone(),
+            Host {
+                audience: self.audience.subscribe(),
+                tasks: self.tasks.clone(),
+                closing: self.closing.clone(),
+            },
         );
         let link = Link {
             server,

@@ -8,11 +8,13 @@
 mod access;
 mod call;
 mod catalog;
+mod direct;
 mod embeddings;
+mod era;
 mod exported;
 mod gateway;
 mod naming;
-mod pins;
+mod offers;
 mod recorder;
 mod reload;
 mod search;
@@ -24,7 +26,7 @@ mod tuning;
 mod upkeep;
 mod vet;
 
-pub use call::{CallFailure, CallRequest, ToolResult};
+pub use call::{CallFailure, CallRequest, Route, ToolResult};
 pub use embeddings::NoEmbeddings;
 pub use exported::ExportError;
 pub use gateway::Gateway;

@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
+use serde_json::value::RawValue;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use toolsift_config::{
@@ -16,7 +17,7 @@ use toolsift_search::Synonyms;
 use toolsift_shape::text::one_line;
 use toolsift_store::{Failure, Listing};
 
-use crate::{catalog::Catalog, embeddings::Embeddings};
+use crate::{catalog::Catalog, embeddings::Embeddings, offers::Offers};
 
 #[derive(Clone)]
 pub(crate) struct ServerEntry {
@@ -56,7 +57,9 @@ impl Link {
             (Ok(Launch::Stdio(_)), Ok(launch)) => self.fingerprint == launch.fingerprint(),
             (old, new) => old == new,
         };
-        is_same && self.config.timeouts == config.timeouts
+        is_same
+            && self.config.timeouts == config.timeouts
+            && self.config.concurrency == config.concurrency
     }
 }
 
@@ -73,6 +76,12 @@ impl ServerEntry {
     /// A copy that does not keep the server from stopping once the config drops it.
     pub fn unlinked(&self) -> Self {
         Self { link: None, ..self.clone() }
+    }
+
+    /// Those of other servers that start with its own.
+    pub fn longer_names<'a>(&self, servers: &'a [Arc<Self>]) -> Vec<&'a str> {
+        let names = servers.iter().map(|other| other.name.as_str());
+        names.filter(|name| *name != self.name && name.starts_with(&self.name)).collect()
     }
 
     /// Whether its first listing is still to come.
@@ -130,6 +139,17 @@ pub(crate) struct Snapshot {
     pub notice: Option<String>,
     /// Built on first use, and shared with later snapshots while no tool changes.
     catalog: Arc<OnceLock<Catalog>>,
+    pub derived: Arc<Derived>,
+    /// Whether clients get every tool, and none of ours.
+    pub is_passthrough: bool,
+}
+
+/// Built on first use, and again after any change.
+#[derive(Default)]
+pub(crate) struct Derived {
+    offers: OnceLock<Offers>,
+    /// What clients list, as JSON.
+    pub lists: [OnceLock<Arc<RawValue>>; 4],
 }
 
 impl Snapshot {
@@ -141,12 +161,8 @@ impl Snapshot {
             && self.servers.iter().zip(&servers).all(is_alike)
             && self.settings.searched() == settings.searched();
         let catalog = if stays { self.catalog.clone() } else { Arc::default() };
-        *self = Self {
-            settings,
-            servers: servers.into_iter().map(Arc::new).collect(),
-            notice: None,
-            catalog,
-        };
+        (self.settings, self.catalog, self.notice) = (settings, catalog, None);
+        self.servers = servers.into_iter().map(Arc::new).collect();
     }
 
     /// For work that takes long, and calls no server.
@@ -159,12 +175,24 @@ impl Snapshot {
         self.catalog.get_or_init(|| Catalog::new(&self.servers, &self.settings))
     }
 
+    pub fn offers(&self) -> &Offers {
+        self.derived.offers.get_or_init(|| Offers::new(self))
+    }
+
     pub fn has_same_catalog(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.catalog, &other.catalog)
     }
 
     pub fn server(&self, name: &str) -> Option<&Arc<ServerEntry>> {
-        self.servers.iter().find(|server| server.name == name)
+        self.position(name).map(|position| &self.servers[position])
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.servers.iter().position(|server| server.name == name)
+    }
+
+    pub fn longer_names(&self, server: &ServerEntry) -> Vec<&str> {
+        server.longer_names(&self.servers)
     }
 
     pub fn offered(&self) -> impl Iterator<Item = &Arc<ServerEntry>> {
@@ -182,11 +210,19 @@ impl Published {
     }
 
     pub fn change(&self, change: impl FnOnce(&mut Snapshot)) {
-        self.0.send_modify(|snapshot| change(Arc::make_mut(snapshot)));
+        self.0.send_modify(|snapshot| {
+            let snapshot = Arc::make_mut(snapshot);
+            snapshot.derived = Arc::default();
+            change(snapshot);
+        });
     }
 
     pub async fn wait_for(&self, is_ready: impl Fn(&Snapshot) -> bool) {
-        let _ = self.0.subscribe().wait_for(|snapshot| is_ready(snapshot)).await;
+        self.until(|snapshot| is_ready(snapshot).then_some(())).await;
+    }
+
+    pub async fn until<T>(&self, find: impl Fn(&Snapshot) -> Option<T>) -> T {
+        toolsift_downstream::until(&self.0, |snapshot| find(snapshot)).await
     }
 
     /// Changes a server, unless the config has put another in its place.

@@ -27,6 +27,9 @@ impl Gateway {
 
 impl Snapshot {
     pub fn instructions(&self) -> String {
+        if self.is_passthrough {
+            return self.all_instructions();
+        }
         format!(
             "Use {SEARCH_TOOLS} before giving up or using a shell for: {}.",
             self.server_list(SERVERS_IN_INSTRUCTIONS)
@@ -34,6 +37,9 @@ impl Snapshot {
     }
 
     pub fn tools(&self) -> Vec<Value> {
+        if self.is_passthrough {
+            return self.listed(self.catalog().tools.iter());
+        }
         let search = json!({
             "name": SEARCH_TOOLS,
             "description": format!(

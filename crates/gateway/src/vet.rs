@@ -12,7 +12,8 @@ const LARGEST_TOOL: usize = 2 << 20;
 const MOST_PROBLEMS: usize = 20;
 
 pub(crate) fn vet(inventory: Inventory) -> Listing {
-    let (mut tools, mut problems) = (Vec::new(), Vec::new());
+    let (mut tools, mut problems) =
+        (Vec::new(), Vec::from_iter(inventory.problems.iter().map(|it| clip(&one_line(it), 400))));
     let mut seen = HashSet::new();
     for (number, raw) in (1..).zip(&inventory.tools) {
         let definition = serde_json::from_str::<Value>(raw.get());
@@ -49,5 +50,6 @@ pub(crate) fn vet(inventory: Inventory) -> Listing {
         let more = problems.drain(MOST_PROBLEMS..).count();
         problems.push(format!("and {more} more problems"));
     }
-    Listing::new(tools, inventory.protocol, inventory.instructions, problems)
+    let offers = serde_json::to_string(&inventory.offers).unwrap_or_default();
+    Listing { offers, ..Listing::new(tools, inventory.protocol, inventory.instructions, problems) }
 }

@@ -21,7 +21,8 @@ const SCHEMA: &str = "
         listed_at INTEGER NOT NULL,
         protocol TEXT NOT NULL,
         instructions TEXT,
-        problems TEXT NOT NULL
+        problems TEXT NOT NULL,
+        offers TEXT NOT NULL
     ) STRICT;
     CREATE TABLE tools (
         server TEXT NOT NULL,
@@ -42,7 +43,7 @@ pub struct Store(Database);
 impl Store {
     pub fn open(cache_dir: &Path) -> Result<Self, StoreError> {
         // A new format takes a new name, so that two releases never undo each other's work.
-        Database::open(cache_dir.join("catalog-v1.sqlite"), &[SCHEMA], Worth::Cache).map(Self)
+        Database::open(cache_dir.join("catalog-v2.sqlite"), &[SCHEMA], Worth::Cache).map(Self)
     }
 
     pub fn listing(&self, server: &str) -> Result<Option<Listing>, StoreError> {
@@ -51,7 +52,7 @@ impl Store {
             let transaction = connection.transaction()?;
             let listing = transaction
                 .prepare_cached(
-                    "SELECT digest, listed_at, protocol, instructions, problems
+                    "SELECT digest, listed_at, protocol, instructions, problems, offers
                      FROM listings WHERE server = ?",
                 )?
                 .query_row([server], |row| {
@@ -62,6 +63,7 @@ impl Store {
                         instructions: row.get(3)?,
                         problems: serde_json::from_str(row.get_ref(4)?.as_str()?)
                             .unwrap_or_default(),
+                        offers: row.get(5)?,
                         tools: Vec::new(),
                     })
                 })
@@ -91,7 +93,7 @@ impl Store {
                 }
             }
             transaction.execute(
-                "INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?, ?, ?)",
                 params![
                     server,
                     listing.digest,
@@ -99,6 +101,7 @@ impl Store {
                     listing.protocol,
                     listing.instructions,
                     serde_json::json!(listing.problems).to_string(),
+                    listing.offers,
                 ],
             )?;
             transaction.execute("DELETE FROM failures WHERE server = ?", [server])?;

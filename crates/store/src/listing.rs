@@ -10,6 +10,8 @@ pub struct Listing {
     /// The protocol revision that the server spoke.
     pub protocol: String,
     pub instructions: Option<String>,
+    /// Its prompts and resources, as JSON.
+    pub offers: String,
     /// What was wrong with single tools, in words for the user.
     pub problems: Vec<String>,
 }
@@ -33,7 +35,8 @@ impl Listing {
             hasher.update(tool.name.as_bytes()).update(tool.definition.as_bytes());
         }
         let digest = hasher.finalize().to_hex().to_string();
-        Self { tools, digest, listed_at: SystemTime::now(), protocol, instructions, problems }
+        let (listed_at, offers) = (SystemTime::now(), String::new());
+        Self { tools, digest, listed_at, protocol, instructions, offers, problems }
     }
 }
 

@@ -11,9 +11,9 @@ use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
 };
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
-use crate::RawResult;
+use crate::{RawResult, Relayed};
 
 /// The code of the error that stands in for a reply that could not be read. It is far
 /// from any range that servers use.
@@ -70,11 +70,17 @@ impl Malformed {
         Self { id, has_method: false, cause: cause.to_string() }
     }
 
-    /// The error that fails the call waiting for this reply.
+    /// The message that fails the call waiting for this reply.
     pub fn into_reply(self) -> Option<ServerJsonRpcMessage> {
-        let error = ErrorData::new(UNREADABLE, self.cause, None);
-        let id = self.id.filter(|_| !self.has_method)?;
-        Some(ServerJsonRpcMessage::error(error, Some(id)))
+        match self {
+            Self { has_method: true, .. } => None,
+            Self { id: None, .. } => {
+                Some(Relayed::new(Relayed::UNREADABLE, Value::Null).wrap(None))
+            }
+            Self { id, cause, .. } => {
+                Some(ServerJsonRpcMessage::error(ErrorData::new(UNREADABLE, cause, None), id))
+            }
+        }
     }
 }
 
@@ -86,7 +92,7 @@ pub(crate) struct Envelope<'a> {
     #[serde(borrow)]
     pub params: Option<&'a RawValue>,
     #[serde(borrow)]
-    result: Option<&'a RawValue>,
+    pub result: Option<&'a RawValue>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
 }
@@ -105,6 +111,14 @@ pub fn decode(text: &str, results: Results) -> Decoded {
         _ => return Decoded::Noise,
     };
     match envelope {
+        Envelope { method: Some(method), id, params, .. } if is_relayed(&method) => {
+            match serde_json::from_str(params.map_or("{}", |params| params.get())) {
+                Ok(params @ Value::Object(_)) => {
+                    Decoded::Message(Relayed::new(method, params).wrap(id))
+                }
+                _ => Decoded::Malformed(Malformed::new(text, "invalid request")),
+            }
+        }
         Envelope { method: Some(_), .. } => serde_json::from_str(text).map_or_else(
             |_| Decoded::Malformed(Malformed::new(text, "invalid request")),
             Decoded::Message,
@@ -126,6 +140,14 @@ pub fn decode(text: &str, results: Results) -> Decoded {
             Decoded::Malformed(Malformed::reply(id, "it has neither a result nor an error"))
         }
     }
+}
+
+/// The rest concern the connection itself, and rmcp must know them.
+fn is_relayed(method: &str) -> bool {
+    let is_own = ["ping", "notifications/cancelled", "notifications/resources/updated"];
+    !is_own.contains(&method)
+        && !method.ends_with("/list_changed")
+        && !method.starts_with("notifications/subscriptions/")
 }
 
 /// What a broken message says before the damage. Most SDKs give the id there.

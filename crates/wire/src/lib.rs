@@ -8,18 +8,18 @@
 mod decode;
 mod lines;
 mod raw;
+mod relayed;
 mod stdio;
 
 pub use decode::{Decoded, Malformed, Results, UNREADABLE, decode};
 pub use lines::{LineTransport, Side};
 pub use raw::{RawObject, RawResult};
+pub use relayed::Relayed;
 pub use stdio::Stdio;
 
-/// The method under which a client's `tools/call` reaches the handler. Only a custom request
-/// may be answered with a [`RawResult`], and rmcp refuses one that has the standard name.
-pub const RAW_CALL: &str = "toolsift/call";
-/// Likewise for `tools/list`.
-pub const RAW_LIST: &str = "toolsift/list";
+/// Precedes the method of each client's request that we answer with a [`RawResult`]. Only a
+/// custom request may be answered so, and rmcp refuses one that has a standard name.
+pub const RAW: &str = "toolsift/";
 
 /// Marks a notification or request to a client as part of one of the client's own requests,
 /// so that over HTTP it travels on that request's stream.

@@ -6,8 +6,8 @@ use std::{
 use rmcp::{
     ErrorData, RoleClient, RoleServer,
     model::{
-        ClientJsonRpcMessage, ClientRequest, CustomRequest, JsonObject, JsonRpcMessage,
-        RequestMetaObject, ServerJsonRpcMessage,
+        ClientJsonRpcMessage, ClientRequest, ClientResult, CustomRequest, CustomResult, JsonObject,
+        JsonRpcMessage, RequestMetaObject, ServerJsonRpcMessage,
     },
     service::{RxJsonRpcMessage, ServiceRole, TxJsonRpcMessage},
     transport::Transport,
@@ -18,7 +18,9 @@ use tokio::{
     sync::Mutex,
 };
 
-use crate::{Decoded, MAX_MESSAGE_BYTES, Malformed, RawResult, Results, decode, decode::Envelope};
+use crate::{
+    Decoded, MAX_MESSAGE_BYTES, Malformed, RAW, RawResult, Results, decode, decode::Envelope,
+};
 
 /// How much of each end of an oversized line is kept, to find its id.
 const KEPT_END: usize = 1024;
@@ -157,6 +159,10 @@ impl Side for RoleClient {
         results: Results,
     ) -> Result<ServerJsonRpcMessage, Option<ClientJsonRpcMessage>> {
         match line.map_or_else(Decoded::Malformed, |line| decode(&line, results)) {
+            // It could not read a request, and cannot say which.
+            Decoded::Message(JsonRpcMessage::Error(error)) if error.id.is_none() => {
+                Malformed::reply(None, error.error.message).into_reply().ok_or(None)
+            }
             Decoded::Message(message) => Ok(message),
             Decoded::Malformed(malformed) => malformed.into_reply().ok_or(None),
             Decoded::Noise => Err(None),
@@ -203,19 +209,25 @@ impl Side for RoleServer {
 }
 
 fn decode_request(text: &str) -> serde_json::Result<ClientJsonRpcMessage> {
+    const RAW_GROUPS: [&str; 6] =
+        ["tools/", "prompts/", "resources/", "completion/", "logging/", RAW];
     match serde_json::from_str(text)? {
         Envelope { id: Some(id), method: Some(method), params, .. }
-            if matches!(&*method, "tools/call" | "tools/list") =>
+            if RAW_GROUPS.iter().any(|group| method.starts_with(group)) =>
         {
-            let method = if method == "tools/call" { crate::RAW_CALL } else { crate::RAW_LIST };
             let mut params: JsonObject =
                 serde_json::from_str(params.map_or("{}", |params| params.get()))?;
             let meta = params.shift_remove("_meta");
-            let mut request = CustomRequest::new(method, Some(params.into()));
+            let mut request = CustomRequest::new(format!("{RAW}{method}"), Some(params.into()));
             if let Some(Value::Object(meta)) = meta {
                 request.extensions.insert(RequestMetaObject::from(meta));
             }
             Ok(JsonRpcMessage::request(ClientRequest::CustomRequest(request), id))
+        }
+        // The answer to a server's question, which gets it whole.
+        Envelope { id: Some(id), method: None, result: Some(result), .. } => {
+            let answer = CustomResult(serde_json::from_str(result.get())?);
+            Ok(JsonRpcMessage::response(ClientResult::CustomResult(answer), id))
         }
         _ => serde_json::from_str(text),
     }

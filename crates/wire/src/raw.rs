@@ -1,6 +1,6 @@
 use indexmap::IndexMap;
 use rmcp::model::{CustomResult, ServerResult};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
 /// The text of a JSON-RPC result, exactly as its sender wrote it.
@@ -52,7 +52,7 @@ impl From<&Value> for RawResult {
 
 /// A JSON object whose members stay as text, so that one can change while the rest keep
 /// every byte.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct RawObject(IndexMap<String, Box<RawValue>>);
 
@@ -72,7 +72,7 @@ impl RawObject {
         serde_json::from_str(self.text(key)?).ok()
     }
 
-    pub fn set(&mut self, key: &str, value: &impl serde::Serialize) {
+    pub fn set(&mut self, key: &str, value: &impl Serialize) {
         if let Ok(raw) = serde_json::value::to_raw_value(value) {
             self.0.insert(key.to_owned(), raw);
         }

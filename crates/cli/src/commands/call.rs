@@ -6,7 +6,7 @@ use std::{
 use anyhow::{Result, bail};
 use serde_json::Value;
 use toolsift_config::read_stdin;
-use toolsift_gateway::{CallFailure, CallRequest, Gateway, ToolResult};
+use toolsift_gateway::{CallFailure, CallRequest, Gateway, Route, ToolResult};
 
 use super::exit_code;
 use crate::{context::Context, output};
@@ -39,7 +39,8 @@ impl Call {
         let request = CallRequest::new(self.name, arguments.into());
         let result = async {
             let mut request = request?;
-            (request.read_only, request.is_approved) = (self.read_only, self.yes);
+            request.route = if self.read_only { Route::ReadOnly } else { Route::Any };
+            request.is_approved = self.yes;
             call_asking(&gateway, request).await
         };
         let result = result.await;

@@ -9,7 +9,7 @@ use futures::{StreamExt, stream::BoxStream};
 use reqwest::Response;
 use rmcp::model::{RequestId, ServerJsonRpcMessage};
 use sse_stream::{Sse, SseStream};
-use toolsift_wire::{Decoded, MAX_MESSAGE_BYTES, Malformed, Results, decode, too_large};
+use toolsift_wire::{Decoded, MAX_MESSAGE_BYTES, Malformed, Relayed, Results, decode, too_large};
 
 use super::HttpError;
 
@@ -37,8 +37,7 @@ pub(super) async fn opening(mut response: Response) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// An error in the response to `request` is about it, whatever id the server gave. Under
-/// another id it would reach nobody, and the call would wait out its timeout.
+/// Whatever is in the response to `request` is about it. An error under another id would reach nobody, and the call would wait out its timeout.
 pub(super) fn addressed(
     message: ServerJsonRpcMessage,
     request: Option<&RequestId>,
@@ -47,7 +46,10 @@ pub(super) fn addressed(
         (ServerJsonRpcMessage::Error(error), Some(id)) => {
             ServerJsonRpcMessage::error(error.error, Some(id.clone()))
         }
-        (message, _) => message,
+        (mut message, request) => {
+            request.into_iter().for_each(|request| Relayed::trace(&mut message, request));
+            message
+        }
     }
 }
 

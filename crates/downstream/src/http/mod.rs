@@ -41,11 +41,10 @@ pub(crate) use sse::SseTransport;
 type Headers = HashMap<HeaderName, HeaderValue>;
 type Error = StreamableHttpError<HttpError>;
 
-const MAX_CALLS_IN_FLIGHT: usize = 1024;
-
 pub(crate) fn streamable(client: HttpClient) -> StreamableHttpClientTransport<HttpClient> {
     let mut config = StreamableHttpClientTransportConfig::with_uri(client.url.as_str());
-    config.max_concurrent_requests = MAX_CALLS_IN_FLIGHT;
+    // Answers and cancellations must get past the calls that wait for them.
+    config.max_concurrent_requests = 2 * crate::server::MAX_CALLS;
     // The supervisor reconnects, so that the caller hears that its session's state is gone.
     config.reinit_on_expired_session = false;
     StreamableHttpClientTransport::with_client(client, config)

@@ -1,3 +1,9 @@
+use rmcp::ErrorData;
+use toolsift_downstream::CallError;
+use toolsift_shape::text::{clip, one_line};
+
+const LONGEST_REASON: usize = 4000;
+
 /// Why a call has no result, in words for the model.
 #[derive(Debug, thiserror::Error)]
 pub enum CallFailure {
@@ -36,24 +42,41 @@ pub enum CallFailure {
         "Server {server} answered with {reason}.{}",
         signature.as_ref().map(|text| format!("\n{text}")).unwrap_or_default()
     )]
-    Failed { server: String, reason: String, signature: Option<String> },
+    Failed { server: String, reason: String, error: Box<ErrorData>, signature: Option<String> },
     #[error(
         "Outcome unknown: the call was sent to server {server}, but {reason}. It may have taken \
          effect, so check before repeating it."
     )]
     OutcomeUnknown { server: String, reason: String },
+    #[error("Server {server} needs the client's input to finish this call, but {reason}.")]
+    Unfinished { server: String, reason: String },
     #[error(
-        "Server {server} needs more from the client to finish this call ({kind}), which toolsift cannot relay."
+        "Not sent: this answers a question that has expired or was answered before. The call that \
+         asked it may have taken effect, so check before repeating it."
     )]
-    Unfinished { server: String, kind: String },
+    Stale,
 }
 
 impl CallFailure {
+    pub(crate) fn of(error: CallError, server: &str) -> Self {
+        let (server, reason) = (server.to_owned(), shown(&error));
+        match error {
+            CallError::NotSent(_) => Self::Down { server, reason },
+            CallError::Refused(_) => Self::Refused { server, reason },
+            CallError::Failed(error) => {
+                Self::Failed { server, reason, error: error.into(), signature: None }
+            }
+            CallError::Unanswered(_) => Self::Unfinished { server, reason },
+            CallError::Stale => Self::Stale,
+            CallError::OutcomeUnknown(_) => Self::OutcomeUnknown { server, reason },
+        }
+    }
+
     /// A word for the call log.
     pub(super) fn kind(&self) -> &'static str {
         match self {
             Self::UnknownTool { .. } => "unknown_tool",
-            Self::Malformed(_) | Self::BadArguments { .. } => "bad_arguments",
+            Self::Malformed(_) | Self::BadArguments { .. } | Self::Stale => "bad_arguments",
             Self::Denied(_) | Self::NotReadOnly(_) => "denied",
             Self::NeedsApproval(_) | Self::Declined(_) => "needs_approval",
             Self::Down { .. } => "server_down",
@@ -61,4 +84,8 @@ impl CallFailure {
             Self::OutcomeUnknown { .. } => "outcome_unknown",
         }
     }
+}
+
+pub(super) fn shown(reason: &dyn ToString) -> String {
+    clip(one_line(&reason.to_string()).trim_end_matches('.'), LONGEST_REASON)
 }

@@ -1,5 +1,6 @@
 //! The one call path: resolve, authorise, check the arguments, send, shape, record.
 
+mod approval;
 mod check;
 mod failure;
 mod relax;
@@ -8,6 +9,7 @@ mod result;
 
 use std::{sync::Arc, time::Instant};
 
+use rmcp::model::ErrorCode;
 use toolsift_downstream::{Call, CallError};
 use toolsift_shape::{
     Signature,
@@ -24,14 +26,13 @@ use crate::{
 };
 pub(crate) use check::Checker;
 pub use failure::CallFailure;
-pub use request::CallRequest;
+use failure::shown;
+pub use request::{CallRequest, Route};
 pub use result::ToolResult;
 
 const NEAR_NAMES: usize = 3;
 const NEAR_NAME_TOKENS: usize = 100;
-const LONGEST_REASON: usize = 4000;
 const LONGEST_NAME: usize = 400;
-const INVALID_PARAMS: i32 = -32602;
 
 impl Gateway {
     pub async fn call(&self, request: &CallRequest) -> Result<ToolResult, CallFailure> {
@@ -39,6 +40,7 @@ impl Gateway {
         let result = self.send(request).await;
         let outcome = match &result {
             Ok(result) if result.is_error() => "tool_error",
+            Ok(result) if result.wants_input() => "input_required",
             Ok(_) => "ok",
             Err(failure) => failure.kind(),
         };
@@ -61,7 +63,7 @@ impl Gateway {
                 self.admit(&snapshot, request)?
             }
             // A tool that was read-only when it was cached may be so no longer.
-            Ok((_, server)) if request.read_only && !has_live_listing(server) => {
+            Ok((_, server)) if request.route == Route::ReadOnly && !has_live_listing(server) => {
                 let link = server.link.as_ref().ok_or_else(|| unavailable(server))?;
                 link.server.prepare().await.map_err(|cause| down(server, &cause))?;
                 snapshot = self.published.current();
@@ -78,16 +80,19 @@ impl Gateway {
         drop(snapshot);
         let Some(link) = &server.link else { return Err(unavailable(server)) };
         let call = Call {
-            tool: &tool.tool().name,
-            definition: &tool.tool().definition,
-            arguments: &request.arguments,
-            meta: &request.meta,
-            progress: request.progress.as_ref(),
+            method: "tools/call",
+            params: &[
+                ("name", &tool.tool().name.as_str().into()),
+                ("arguments", &request.arguments),
+            ],
+            definition: Some(&tool.tool().definition),
+            origin: &request.origin,
         };
         let answer = link.server.call(&call).await;
-        let answer = answer.map_err(|error| self.explain(error, tool, server))?;
+        let mut answer = answer.map_err(|error| self.explain(error, tool, server))?;
+        self.links.secure(&self.published.current(), &server.name, &mut answer.result, "content");
         let mut result = ToolResult::read(answer.result, &server.name)?;
-        if answer.restarted {
+        if answer.restarted && !result.wants_input() {
             result.append(&format!(
                 "Note: {} has restarted since its last call, so any state that it held is gone.",
                 server.name
@@ -119,10 +124,13 @@ impl Gateway {
                 unknown(snapshot, name)
             });
         };
-        if request.read_only && !catalog.access(tool).is_read_only {
+        if request.route == Route::ReadOnly && !catalog.access(tool).is_read_only {
             return Err(CallFailure::NotReadOnly(name.clone()));
         }
-        let problems = catalog.checker(tool).problems(&request.arguments);
+        let problems = match request.route {
+            Route::Passthrough => Vec::new(),
+            _ => catalog.checker(tool).problems(&request.arguments),
+        };
         if !problems.is_empty() {
             let (tool, signature) = (request.name.clone(), self.signature(tool));
             return Err(CallFailure::BadArguments { tool, problems, signature });
@@ -164,16 +172,11 @@ impl Gateway {
     }
 
     fn explain(&self, error: CallError, tool: &Entry, server: &ServerEntry) -> CallFailure {
-        let (name, reason) = (server.name.clone(), shown(&error));
-        match error {
-            CallError::NotSent(cause) => down(server, &cause),
-            CallError::Refused(_) => CallFailure::Refused { server: name, reason },
-            CallError::Failed { code, .. } => {
-                let signature = (code == INVALID_PARAMS).then(|| self.signature(tool));
-                CallFailure::Failed { server: name, reason, signature }
-            }
-            CallError::OutcomeUnknown(_) => CallFailure::OutcomeUnknown { server: name, reason },
+        let mut failure = CallFailure::of(error, &server.name);
+        if let CallFailure::Failed { error, signature, .. } = &mut failure {
+            *signature = (error.code == ErrorCode::INVALID_PARAMS).then(|| self.signature(tool));
         }
+        failure
     }
 
     fn signature(&self, tool: &Entry) -> String {
@@ -200,10 +203,6 @@ fn down(server: &ServerEntry, cause: &dyn ToString) -> CallFailure {
     CallFailure::Down { server: server.name.clone(), reason: shown(cause) }
 }
 
-fn unavailable(server: &ServerEntry) -> CallFailure {
+pub(crate) fn unavailable(server: &ServerEntry) -> CallFailure {
     down(server, &server.trouble().unwrap_or("it is only an exported file".to_owned()))
-}
-
-fn shown(reason: &dyn ToString) -> String {
-    clip(one_line(&reason.to_string()).trim_end_matches('.'), LONGEST_REASON)
 }

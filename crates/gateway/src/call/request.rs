@@ -1,8 +1,8 @@
 //! A call as models write it, which is not always as they were asked to.
 
-use rmcp::model::{JsonObject, ProgressNotificationParam};
+use rmcp::model::JsonObject;
 use serde_json::Value;
-use tokio::sync::mpsc;
+use toolsift_downstream::Origin;
 use toolsift_shape::text::visible_json;
 
 use super::CallFailure;
@@ -10,16 +10,23 @@ use super::CallFailure;
 /// What models call `arguments` when they forget.
 const OTHER_SPELLINGS: [&str; 4] = ["args", "params", "parameters", "input"];
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Any,
+    /// It reaches only read-only tools.
+    ReadOnly,
+    /// As if to the server itself, which alone judges the arguments.
+    Passthrough,
+}
+
 pub struct CallRequest {
     pub(crate) name: String,
     /// Always an object.
     pub(crate) arguments: Value,
-    /// It came by the route that reaches only read-only tools.
-    pub read_only: bool,
+    pub route: Route,
     /// The user has said yes to this very call.
     pub is_approved: bool,
-    pub(crate) meta: JsonObject,
-    pub(crate) progress: Option<mpsc::Sender<ProgressNotificationParam>>,
+    pub(crate) origin: Origin,
 }
 
 impl CallRequest {
@@ -29,10 +36,9 @@ impl CallRequest {
         Ok(Self {
             name,
             arguments,
-            read_only: false,
+            route: Route::Any,
             is_approved: false,
-            meta: JsonObject::new(),
-            progress: None,
+            origin: Origin::default(),
         })
     }
 

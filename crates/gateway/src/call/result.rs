@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use serde_json::{Value, json, value::RawValue};
-use toolsift_downstream::Era;
+use toolsift_downstream::{Era, wants_input};
 use toolsift_shape::text::{clip, one_line};
 use toolsift_wire::{RawObject, RawResult};
 
@@ -24,14 +24,16 @@ impl ToolResult {
         result
     }
 
-    pub(super) fn read(raw: RawResult, server: &str) -> Result<Self, CallFailure> {
-        let mut result = Self(RawObject::parse(raw.as_str()).map_err(|_| {
-            let reason = "its result is not an object".to_owned();
-            CallFailure::OutcomeUnknown { server: server.to_owned(), reason }
-        })?);
-        if let Some(kind) = result.0.get::<String>("resultType").filter(|kind| kind != "complete") {
-            let kind = clip(&one_line(&kind), 40);
-            return Err(CallFailure::Unfinished { server: server.to_owned(), kind });
+    pub(super) fn read(result: RawObject, server: &str) -> Result<Self, CallFailure> {
+        let mut result = Self(result);
+        match result.0.get::<String>("resultType").as_deref() {
+            None | Some("complete") => {}
+            Some("input_required") => return Ok(result),
+            Some(kind) => {
+                let kind = clip(&one_line(kind), 40);
+                let reason = format!("its result is of a kind that was not offered ({kind})");
+                return Err(CallFailure::OutcomeUnknown { server: server.to_owned(), reason });
+            }
         }
         // Some clients show the model nothing but `content`.
         let is_empty = |list: &str| list.trim_start_matches('[').trim_start().starts_with(']');
@@ -66,19 +68,11 @@ impl ToolResult {
         RawResult::from(&self.0).as_str().to_owned()
     }
 
-    pub(crate) fn for_client(mut self, era: Era) -> RawResult {
-        if era == Era::Modern {
-            self.0.set("resultType", &"complete");
-        } else {
-            self.0.remove("resultType");
-            // A legacy client rejects the whole result over anything but an object here.
-            if let Some(other) =
-                self.0.text("structuredContent").filter(|json| !json.starts_with('{'))
-                && let Ok(wrapped) = RawValue::from_string(format!(r#"{{"result":{other}}}"#))
-            {
-                self.0.set("structuredContent", &wrapped);
-            }
-        }
-        RawResult::from(&self.0)
+    pub(super) fn wants_input(&self) -> bool {
+        wants_input(&self.0)
+    }
+
+    pub(crate) fn for_client(self, era: Era) -> RawResult {
+        crate::era::fit(self.0, "tools/call", era)
     }
 }

@@ -1,30 +1,38 @@
 //! The gateway as an MCP server.
 
-mod approval;
+mod exchange;
+mod lists;
+mod methods;
+mod parked;
+mod session;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 
+use futures::{FutureExt, StreamExt, stream::SelectAll};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CustomRequest, CustomResult, ErrorCode, Implementation, JsonObject, ServerCapabilities,
-        ServerConfig, SubscriptionFilter,
+        CustomRequest, CustomResult, DiscoverResult, ErrorCode, Implementation,
+        InitializeRequestParams, InitializeResult, JsonObject, ServerConfig, SubscriptionFilter,
+        Tool,
     },
     service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext},
 };
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
-use toolsift_downstream::Era;
-use toolsift_wire::{RAW_CALL, RAW_LIST, RawResult, Stdio};
+use toolsift_downstream::{Caller, Era, Origin};
+use toolsift_wire::{RAW, RawResult, Stdio};
 
-use crate::{
-    CallFailure, CallRequest, Gateway, SearchRequest, ToolResult,
-    snapshot::Snapshot,
-    tools::{CALL_READONLY_TOOL, CALL_TOOL, SEARCH_TOOLS},
-};
-use approval::OpenQuestions;
+use crate::{Gateway, era::fit};
+use exchange::{BACKLOG, Exchange, Reply};
+pub(crate) use lists::List;
+pub(crate) use parked::Parking;
+pub use session::Service;
 
-const PROGRESS_BACKLOG: usize = 64;
+/// Of all clients together.
+pub(crate) const MAX_REQUESTS: usize = 8192;
+/// To resources, of one client.
+const MAX_SUBSCRIPTIONS: usize = 1024;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the client did not open as an MCP client does: {0}")]
@@ -32,9 +40,7 @@ pub struct ServeError(Box<ServerInitializeError>);
 
 /// Serves one client on stdin and stdout, until it leaves.
 pub async fn serve_stdio(gateway: Arc<Gateway>) -> Result<(), ServeError> {
-    let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-    let _ = gateway.recorder.client.set(format!("{started}-{}", std::process::id()));
-    match Service::shared(gateway).serve(Stdio::open()).await {
+    match Service::alone(gateway).serve(Stdio::open()).await {
         Ok(service) => drop(service.waiting().await),
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
         Err(error) => return Err(ServeError(error.into())),
@@ -42,189 +48,177 @@ pub async fn serve_stdio(gateway: Arc<Gateway>) -> Result<(), ServeError> {
     Ok(())
 }
 
-pub struct Service {
-    gateway: Arc<Gateway>,
-    /// Our tools as the client knows them, once it has asked.
-    listed: Mutex<Option<Vec<Value>>>,
-    questions: OpenQuestions,
-}
-
 impl ServerHandler for Service {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
-        ServerConfig::new(capabilities.build())
-            .with_server_info(Implementation::new("toolsift", env!("CARGO_PKG_VERSION")))
-            .with_instructions(self.gateway.instructions())
+        // A server with any of these may be listed, or added, after the handshake.
+        let capabilities = json!({
+            "tools": { "listChanged": true },
+            "prompts": { "listChanged": true },
+            "resources": { "listChanged": true, "subscribe": true },
+            "completions": {},
+            "logging": {},
+        });
+        let mut info = ServerConfig::new(serde_json::from_value(capabilities).unwrap_or_default())
+            .with_server_info(Implementation::new("toolsift", env!("CARGO_PKG_VERSION")));
+        info.instructions = Some(self.gateway.instructions()).filter(|text| !text.is_empty());
+        info
+    }
+
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        let snapshot = self.gateway.published.current();
+        let tool = snapshot.catalog().find(&snapshot.direct_tool(name)?)?;
+        let schema = tool.original().get_mut("inputSchema")?.as_object_mut().map(std::mem::take)?;
+        Some(Tool::new(name.to_owned(), "", schema))
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        self.greet(Era::Legacy, &json!(request.capabilities), &context.peer).await;
+        context.peer.set_peer_info(request.clone());
+        self.negotiate_initialize(&request)
+    }
+
+    async fn discover(
+        &self,
+        context: RequestContext<RoleServer>,
+    ) -> Result<DiscoverResult, ErrorData> {
+        self.greet(Era::Modern, session::declared(&context), &context.peer).await;
+        let versions = self.supported_protocol_versions().into_owned();
+        Ok(DiscoverResult::from_server_info(versions, self.get_info()))
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        self.tools_changed().await;
-        while context.peer.notify_tool_list_changed().await.is_ok() {
-            self.tools_changed().await;
-        }
+        self.announce_changes(context.peer);
     }
 
-    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
-        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
+        let snapshot = self.gateway.published.current();
+        let links = snapshot.servers.iter().filter_map(|server| server.link.as_ref());
+        links.filter(|_| self.is_alone).for_each(|link| link.server.roots_changed());
+    }
+
+    fn accepted_subscription_filter(&self, all: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut accepted = all.clone();
+        accepted.resource_subscriptions.iter_mut().for_each(|it| it.truncate(MAX_SUBSCRIPTIONS));
+        // The client is about to hear that we listen, so changes count from here.
+        let snapshot = self.gateway.published.current();
+        wanted(all).into_iter().filter(|_| !self.is_alone).for_each(|list| {
+            self.known.learn(list, &snapshot);
+        });
+        Some(accepted)
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let (lists, sink) = (wanted(context.accepted()), context.sink());
+        let uris = context.accepted().resource_subscriptions.iter().flatten();
+        let mut updates: SelectAll<_> =
+            uris.map(|uri| self.gateway.updates(uri.clone(), None)).collect();
         loop {
-            tokio::select! {
+            let _ = tokio::select! {
                 () = context.cancelled() => return Ok(()),
-                () = self.tools_changed() => drop(context.sink().notify_tool_list_changed().await),
-            }
+                list = self.known.outdated(&self.gateway, &lists) => sink.send(list.changed()).await,
+                Some(update) = updates.next() => sink.notify_resource_updated(update.subscribed).await,
+            };
         }
     }
 
-    /// The transport hands us these requests this way, so that the answer can stay as text.
+    /// The transport hands us most requests this way, so that the answer can stay as text.
     async fn on_custom_request(
         &self,
         request: CustomRequest,
         context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
-        let era =
-            context.protocol_version().map_or(Era::Legacy, |version| Era::of(version.as_str()));
-        self.gateway.follow_config().await;
-        match request.method.as_str() {
-            RAW_CALL => {}
-            RAW_LIST => return Ok(self.list(era).await.into()),
-            _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None)),
-        }
-        let mut params = match request.params {
+        let Some(method) = request.method.strip_prefix(RAW) else {
+            return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None));
+        };
+        let _slot = self.gateway.requests.try_acquire().map_err(|_| {
+            let message = format!("{MAX_REQUESTS} requests are under way, which is the limit");
+            ErrorData::internal_error(message, None)
+        })?;
+        let params = match request.params {
             Some(Value::Object(params)) => params,
             _ => JsonObject::new(),
         };
-        let arguments = params.swap_remove("arguments").unwrap_or_default();
-        let result =
-            context.ct.run_until_cancelled(self.run(&params, arguments, era, &context)).await;
-        Ok(result.ok_or_else(|| ErrorData::internal_error("cancelled", None))??.into())
+        let reply = context.ct.run_until_cancelled(self.reply(method, params, &context)).await;
+        Ok(reply.ok_or_else(|| ErrorData::internal_error("cancelled", None))??.into())
     }
 }
 
 impl Service {
-    /// For one session, or one stateless request, of a gateway that has many clients.
-    pub fn shared(gateway: Arc<Gateway>) -> Self {
-        Self { gateway, listed: Mutex::new(None), questions: OpenQuestions::default() }
-    }
-
-    async fn list(&self, era: Era) -> RawResult {
-        self.gateway.wait_for_pins().await;
-        let tools = self.gateway.tools();
-        *self.listed.lock().unwrap_or_else(PoisonError::into_inner) = Some(tools.clone());
-        RawResult::from(&match era {
-            Era::Legacy => json!({ "tools": tools }),
-            Era::Modern => {
-                json!({ "tools": tools, "resultType": "complete", "ttlMs": 0, "cacheScope": "private" })
-            }
-        })
-    }
-
-    /// Waits until the list that the client has is out of date.
-    async fn tools_changed(&self) {
-        let is_outdated = |snapshot: &Snapshot| {
-            let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
-            listed.take_if(|listed| *listed != snapshot.tools()).is_some()
-        };
-        self.gateway.published.wait_for(is_outdated).await;
-    }
-
-    async fn run(
+    async fn reply(
         &self,
-        params: &JsonObject,
-        arguments: Value,
-        era: Era,
+        method: &str,
+        params: JsonObject,
         context: &RequestContext<RoleServer>,
-    ) -> Result<RawResult, ErrorData> {
-        let tool = params.get("name").and_then(Value::as_str).unwrap_or_default();
-        let request = match tool {
-            SEARCH_TOOLS => {
-                let search = async { self.gateway.search(SearchRequest::parse(arguments)?).await };
-                let result = search
-                    .await
-                    .map_or_else(ToolResult::error, |reply| ToolResult::text(&reply.text));
-                return Ok(result.for_client(era));
+    ) -> Reply {
+        let caller = self.caller(context);
+        self.gateway.follow_config().await;
+        if let Some(list) = List::of(method) {
+            self.gateway.wait_for(list).await;
+            let result = self.known.learn(list, &self.gateway.published.current());
+            return Ok(fit(result, method, caller.era));
+        }
+        match (method, caller.era) {
+            ("logging/setLevel", Era::Legacy) => self.set_log_level(&params)?,
+            ("resources/subscribe", Era::Legacy) => self.watch(&params, &context.peer).await?,
+            ("resources/unsubscribe", Era::Legacy) => {
+                let mut watching = self.watching.lock().unwrap_or_else(PoisonError::into_inner);
+                watching.remove(crate::offers::text(&params, "uri")?);
             }
-            CALL_TOOL => CallRequest::parse(arguments),
-            CALL_READONLY_TOOL => CallRequest::parse(arguments)
-                .map(|request| CallRequest { read_only: true, ..request }),
-            _ if let Some(name) = self.gateway.published.current().pin_named(tool).cloned() => {
-                CallRequest::new(name, arguments)
-            }
-            _ => {
-                let message = format!(
-                    "there is no such tool here. Find one with {SEARCH_TOOLS}, and pass its name \
-                     to {CALL_TOOL}"
-                );
-                return Err(ErrorData::invalid_params(message, None));
-            }
-        };
-        let result = async { self.call_asking(request?, params, era, context).await };
-        Ok(result.await.unwrap_or_else(|failure| ToolResult::error(failure).for_client(era)))
+            _ => return self.exchange(method, params, caller, context).await,
+        }
+        Ok(RawResult::from(&json!({})))
     }
 
-    /// Makes the call, with the user's approval where it needs that.
-    async fn call_asking(
+    /// Starts a request that may reach a server, or takes up one that waited for this client.
+    async fn exchange(
         &self,
-        mut request: CallRequest,
-        params: &JsonObject,
-        era: Era,
+        method: &str,
+        mut params: JsonObject,
+        caller: Caller,
         context: &RequestContext<RoleServer>,
-    ) -> Result<RawResult, CallFailure> {
-        let mut answer = self.questions.answer(params, &request);
-        loop {
-            if answer == Some(false) {
-                return Err(CallFailure::Declined(request.name));
-            }
-            request.is_approved = answer.is_some();
-            match self.call(&mut request, context).await {
-                Err(refusal @ CallFailure::NeedsApproval(_)) if approval::can_ask(context) => {
-                    match era {
-                        Era::Modern => {
-                            return self
-                                .questions
-                                .ask(&request.question(), &request)
-                                .ok_or(refusal);
-                        }
-                        Era::Legacy => {
-                            answer = Some(approval::ask_now(&request.question(), context).await)
-                        }
-                    }
-                }
-                result => return Ok(result?.for_client(era)),
-            }
-            self.gateway.follow_config().await;
+    ) -> Reply {
+        let (era, parking) = (caller.era, &self.gateway.parking);
+        let can_park = era == Era::Modern && !caller.abilities.is_empty();
+        let digest = if can_park { parking.digest(method, &params) } else { 0 };
+        let mut exchange =
+            parking.resume(digest, &params).filter(|_| can_park).unwrap_or_else(|| {
+                let (sender, asides) = mpsc::channel(BACKLOG);
+                // The protocol's own keys describe this connection, not the one to the server.
+                let is_passed_on = |key: &str| {
+                    key != "progressToken" && !key.starts_with("io.modelcontextprotocol/")
+                };
+                let meta = context.meta.iter().filter(|(key, _)| is_passed_on(key));
+                let retry =
+                    ["inputResponses", "requestState"].map(|key| params.swap_remove_entry(key));
+                let origin = Origin {
+                    caller: Caller { asides: Some(sender), ..caller },
+                    meta: meta.map(|(key, value)| (key.clone(), value.clone())).collect(),
+                    retry: retry
+                        .into_iter()
+                        .flatten()
+                        .filter(|(_, value)| !value.is_null())
+                        .collect(),
+                    repeats_itself: era == Era::Modern,
+                };
+                let work = self.gateway.clone().answer(method.to_owned(), params, origin).boxed();
+                Exchange { work, asides, open: Vec::new() }
+            });
+        match exchange.advance(era, context).await {
+            Some(reply) => reply,
+            None => parking.park(digest, exchange),
         }
     }
+}
 
-    async fn call(
-        &self,
-        request: &mut CallRequest,
-        context: &RequestContext<RoleServer>,
-    ) -> Result<ToolResult, CallFailure> {
-        // The protocol's own keys describe this connection, not the one to the server.
-        let is_passed_on =
-            |key: &str| key != "progressToken" && !key.starts_with("io.modelcontextprotocol/");
-        let meta = context.meta.iter().filter(|(key, _)| is_passed_on(key));
-        request.meta = meta.map(|(key, value)| (key.clone(), value.clone())).collect();
-        let Some(token) = context.meta.get_progress_token() else {
-            return self.gateway.call(request).await;
-        };
-
-        let (sender, mut reports) = mpsc::channel(PROGRESS_BACKLOG);
-        request.progress = Some(sender);
-        let call = async {
-            let result = self.gateway.call(request).await;
-            // Which ends the relay.
-            request.progress = None;
-            result
-        };
-        let relay = async {
-            while let Some(mut report) = reports.recv().await {
-                report.progress_token = token.clone();
-                let _ = context.peer.notify_progress(report).await;
-            }
-        };
-        tokio::join!(call, relay).0
-    }
+fn wanted(filter: &SubscriptionFilter) -> Vec<List> {
+    let is_wanted = |list: &List| match list {
+        List::Tools => filter.tools_list_changed == Some(true),
+        List::Prompts => filter.prompts_list_changed == Some(true),
+        List::Resources | List::Templates => filter.resources_list_changed == Some(true),
+    };
+    List::ALL.into_iter().filter(is_wanted).collect()
 }
