@@ -26,6 +26,7 @@ mod results;
 mod schema;
 mod search;
 mod secrets;
+mod serve_http;
 mod shop;
 mod sse;
 mod tuning;

@@ -8,6 +8,7 @@ mod client;
 mod edit;
 mod env_file;
 mod error;
+mod http;
 pub mod import;
 mod launch;
 mod names;
@@ -26,6 +27,7 @@ use std::{collections::BTreeMap, path::Path};
 pub use client::{CLIENTS, Client};
 pub use edit::{EditError, Editor};
 pub use error::{ConfigError, Mistake};
+pub use http::{HTTP_TOKEN_VARIABLE, HttpSettings};
 pub use launch::{LINEAGE_VARIABLE, Launch, LoginPlace, OAuth, Program, Remote, Transport};
 pub use names::{is_safe, safe_name};
 pub use paths::Paths;
@@ -52,6 +54,7 @@ pub struct Config {
     /// The tools that are listed directly.
     pub pins: Vec<String>,
     pub log: LogSettings,
+    pub http: HttpSettings,
     pub policy: Policy,
     pub profiles: Vec<Profile>,
     /// What it was read from.
@@ -97,6 +100,7 @@ impl Config {
         let mark = &blake3::hash(source.text.as_bytes()).to_hex()[..16];
         config.is_nested = above.contains(mark);
         config.servers = server::resolve(drafts, source, environment, &format!("{above}/{mark}"));
+        config.settle_http_token(environment);
         config.files =
             environment.consulted.lock().iter().flat_map(|files| files.iter().cloned()).collect();
         Ok(config)

@@ -1,8 +1,8 @@
 //! Our own TOML. Every mistake stops the load.
 
 use crate::{
-    Config, Environment, Mistake, OAuth, Policy, Profile, Secret, Timeouts, ToolFilter, Transport,
-    Unavailable,
+    Config, Environment, HttpSettings, Mistake, OAuth, Policy, Profile, Secret, Timeouts,
+    ToolFilter, Transport, Unavailable,
     server::{Draft, base_folder, read_env_file},
     settings,
     source::Source,
@@ -18,6 +18,7 @@ const SECTIONS: &[&str] = &[
     "pin",
     "catalog",
     "log",
+    "http",
     "policy",
     "profiles",
     "env_file",
@@ -51,6 +52,9 @@ pub(crate) fn read(
 
     let mut config = settings::read(root, environment, &base_folder(source, environment))?;
     let shared = root.read(&["env_file"], |node| shared_variables(node, source, environment))?;
+    let expander = Expander::new(environment, shared.clone().unwrap_or_default());
+    config.http =
+        root.read(&["http"], |http| HttpSettings::read(http, expander))?.unwrap_or_default();
     let defaults = timeouts(root, Timeouts::default())?;
     let servers = root.read(&["servers"], Node::members)?.unwrap_or_default();
     let keys: Vec<&str> = servers.iter().map(|server| server.key).collect();

@@ -1,7 +1,7 @@
 use std::{
     collections::HashMap,
     io::{BufRead, BufReader, Write},
-    process::{Child, ChildStdin, Command, ExitStatus, Stdio},
+    process::{Child, Command, ExitStatus, Stdio},
     sync::mpsc,
 };
 
@@ -15,10 +15,10 @@ pub enum Era {
     Modern,
 }
 
-/// An MCP client of a child process.
+/// An MCP client of a child process, or of a gateway on HTTP.
 pub struct Client {
-    child: Child,
-    stdin: Option<ChildStdin>,
+    child: Option<Child>,
+    stdin: Option<Box<dyn Write + Send>>,
     lines: mpsc::Receiver<String>,
     era: Era,
     capabilities: Value,
@@ -80,8 +80,19 @@ impl Client {
         std::thread::spawn(move || {
             stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
+        let stdin = Box::new(child.stdin.take().unwrap());
+        Self::connect(Some(child), stdin, lines, era, capabilities)
+    }
+
+    pub(crate) fn connect(
+        child: Option<Child>,
+        stdin: Box<dyn Write + Send>,
+        lines: mpsc::Receiver<String>,
+        era: Era,
+        capabilities: Value,
+    ) -> Self {
         let (early, notifications, greeting) = Default::default();
-        let stdin = child.stdin.take();
+        let stdin = Some(stdin);
         let mut client = Self {
             child,
             stdin,
@@ -107,7 +118,7 @@ impl Client {
     }
 
     pub fn pid(&self) -> u32 {
-        self.child.id()
+        self.child.as_ref().expect("a client on stdio").id()
     }
 
     pub fn write(&mut self, line: &str) {
@@ -202,11 +213,11 @@ impl Client {
     /// Leaves as a client should, by closing stdin.
     pub fn close(&mut self) -> ExitStatus {
         self.stdin = None;
-        self.child.wait().unwrap()
+        self.child.as_mut().map(|child| child.wait().unwrap()).unwrap_or_default()
     }
 
     pub fn kill(&mut self) {
-        let _ = self.child.kill();
+        let _ = self.child.as_mut().map(Child::kill);
         self.close();
     }
 }

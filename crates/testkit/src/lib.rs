@@ -6,6 +6,7 @@
 
 mod client;
 mod home;
+mod http;
 
 use std::{
     thread::sleep,
@@ -14,6 +15,7 @@ use std::{
 
 pub use client::{Client, Era, Reply};
 pub use home::{Home, Output, Remote};
+pub use http::{HttpResponse, Listening};
 
 /// Only a broken test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);

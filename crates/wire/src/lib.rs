@@ -6,6 +6,7 @@
 //! [`LineTransport`] writes the same text out again.
 
 mod decode;
+pub mod headers;
 mod lines;
 mod raw;
 mod stdio;

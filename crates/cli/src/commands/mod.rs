@@ -20,8 +20,8 @@ use crate::context::Context;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Run the gateway for an MCP client, on stdin and stdout
-    Serve,
+    /// Run the gateway for an MCP client, on stdin and stdout, or for many over HTTP
+    Serve(serve::Serve),
     /// Move the servers of your MCP clients here, and leave one entry in each
     Import(import::Import),
     /// Add a server to the config
@@ -55,7 +55,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self, context: &Context) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Serve => serve::run(context).await,
+            Self::Serve(serve) => serve.run(context).await,
             Self::Import(import) => import.run(context).await,
             Self::Add(add) => add.run(context),
             Self::Remove(remove) => remove.run(context),

@@ -1,0 +1,135 @@
+//! What each HTTP method does at the one path.
+
+use std::time::Duration;
+
+use axum::{
+    body::{Body, HttpBody},
+    extract::Request,
+    http::{HeaderMap, Method, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use futures::StreamExt;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage},
+    transport::common::http_header::{EVENT_STREAM_MIME_TYPE, HEADER_SESSION_ID, JSON_MIME_TYPE},
+};
+use toolsift_wire::{MAX_MESSAGE_BYTES, Results, Side, too_large};
+
+use crate::{
+    channel::serve_once,
+    guard::Guard,
+    headers::{Era, check_mirrored, era, names_media_type},
+    refusal::Refusal,
+    reply,
+    sessions::Sessions,
+};
+
+const BODY_TIME: Duration = Duration::from_secs(120);
+
+pub(crate) struct Endpoint<S> {
+    pub guard: Guard,
+    pub sessions: Sessions,
+    pub new_handler: Box<dyn Fn() -> S + Send + Sync>,
+}
+
+impl<S: ServerHandler> Endpoint<S> {
+    pub async fn answer(&self, request: Request) -> Result<Response, Refusal> {
+        let (request, body) = request.into_parts();
+        let headers = &request.headers;
+        self.guard.admit(headers)?;
+        match request.method {
+            Method::POST => self.post(headers, body).await,
+            Method::GET if era(headers, None)? == Era::Legacy => {
+                must_accept(headers, EVENT_STREAM_MIME_TYPE)?;
+                Ok(reply::events(self.sessions.find(headers)?.listen()))
+            }
+            Method::DELETE if era(headers, None)? == Era::Legacy => {
+                self.sessions.end(&self.sessions.find(headers)?.id);
+                Ok(StatusCode::OK.into_response())
+            }
+            _ => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "send messages with POST")),
+        }
+    }
+
+    async fn post(&self, headers: &HeaderMap, body: Body) -> Result<Response, Refusal> {
+        must_accept(headers, JSON_MIME_TYPE)?;
+        must_accept(headers, EVENT_STREAM_MIME_TYPE)?;
+        if !names_media_type(headers, header::CONTENT_TYPE, JSON_MIME_TYPE) {
+            let cause = format!("Content-Type must be {JSON_MIME_TYPE}");
+            return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause));
+        }
+        let body = tokio::time::timeout(BODY_TIME, read(body)).await.map_err(|_| {
+            Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_TIME:?}"))
+        })??;
+        let message = match RoleServer::decode(Ok(body.clone()), Results::Typed) {
+            Ok(message) => message,
+            Err(Some(refusal)) => return Ok(reply::json(StatusCode::BAD_REQUEST, &refusal)),
+            Err(None) => return Err(ErrorData::parse_error("the body is empty", None).into()),
+        };
+        let id = match &message {
+            JsonRpcMessage::Request(request) => Some(request.id.clone()),
+            _ => None,
+        };
+        let answer = async move {
+            match (era(headers, Some(&message))?, message) {
+                (Era::Legacy, message) => {
+                    drop(body);
+                    self.post_to_session(headers, message).await
+                }
+                (Era::Modern, JsonRpcMessage::Request(request)) => {
+                    let handler = (self.new_handler)();
+                    check_mirrored(headers, &body, &handler)?;
+                    drop(body);
+                    let (messages, cancels) = serve_once(handler, request);
+                    Ok(reply::answer(messages, Era::Modern, cancels).await)
+                }
+                // Without a session, there is nothing that it could refer to.
+                (Era::Modern, _) => Ok(StatusCode::ACCEPTED.into_response()),
+            }
+        };
+        answer.await.map_err(|refusal| refusal.of(id))
+    }
+
+    async fn post_to_session(
+        &self,
+        headers: &HeaderMap,
+        message: ClientJsonRpcMessage,
+    ) -> Result<Response, Refusal> {
+        let is_opening = matches!(&message, JsonRpcMessage::Request(sent)
+            if matches!(sent.request, ClientRequest::InitializeRequest(_)));
+        let session = match is_opening {
+            true => self.sessions.start((self.new_handler)())?,
+            false => self.sessions.find(headers)?,
+        };
+        let Some(messages) = session.channel.deliver(message).await? else {
+            return Ok(StatusCode::ACCEPTED.into_response());
+        };
+        let id = is_opening.then(|| [(HEADER_SESSION_ID, session.id.clone())]);
+        Ok((id, reply::answer(messages, Era::Legacy, session).await).into_response())
+    }
+}
+
+fn must_accept(headers: &HeaderMap, media_type: &str) -> Result<(), Refusal> {
+    let refusal =
+        || Refusal::new(StatusCode::NOT_ACCEPTABLE, format!("Accept must list {media_type}"));
+    names_media_type(headers, header::ACCEPT, media_type).then_some(()).ok_or_else(refusal)
+}
+
+async fn read(body: Body) -> Result<String, Refusal> {
+    let announced = body.size_hint().lower();
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    while announced.max(bytes.len() as u64) <= MAX_MESSAGE_BYTES as u64 {
+        match chunks.next().await {
+            Some(Ok(chunk)) => bytes.extend_from_slice(&chunk),
+            Some(Err(_)) => {
+                return Err(Refusal::new(StatusCode::BAD_REQUEST, "the body broke off"));
+            }
+            None => {
+                return String::from_utf8(bytes)
+                    .map_err(|_| ErrorData::parse_error("the body is not UTF-8", None).into());
+            }
+        }
+    }
+    Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("unreadable message: {}", too_large())))
+}

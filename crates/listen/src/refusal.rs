@@ -1,0 +1,51 @@
+use std::borrow::Cow;
+
+use axum::{
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use rmcp::{
+    ErrorData,
+    model::{RequestId, ServerJsonRpcMessage},
+};
+
+use crate::reply;
+
+/// A request that reaches no handler. Its text never quotes a header.
+pub(crate) struct Refusal {
+    status: StatusCode,
+    error: Box<ErrorData>,
+    id: Option<RequestId>,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, cause: impl Into<Cow<'static, str>>) -> Self {
+        Self { status, ..ErrorData::invalid_request(cause, None).into() }
+    }
+
+    /// As the answer to the request `id`.
+    pub fn of(self, id: Option<RequestId>) -> Self {
+        Self { id, ..self }
+    }
+}
+
+impl From<ErrorData> for Refusal {
+    fn from(error: ErrorData) -> Self {
+        Self { status: StatusCode::BAD_REQUEST, error: error.into(), id: None }
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        tracing::info!("refused a request with {}: {}", self.status, self.error.message);
+        let message = ServerJsonRpcMessage::error(*self.error, self.id);
+        let mut response = reply::json(self.status, &message);
+        let (name, value) = match self.status {
+            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::METHOD_NOT_ALLOWED => (header::ALLOW, "POST"),
+            _ => return response,
+        };
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+    }
+}
