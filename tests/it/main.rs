@@ -16,10 +16,12 @@ mod import_access;
 mod import_entries;
 mod logins;
 mod manage;
+mod offers;
 mod pins;
 mod policy;
 #[cfg(unix)]
 mod processes;
+mod questions;
 mod ranking;
 mod reload;
 mod results;

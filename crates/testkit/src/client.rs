@@ -157,17 +157,30 @@ impl Client {
     /// Waits for the child to make a request of its own, answers it, and returns it.
     pub fn answer(&mut self, result: Value) -> Value {
         loop {
-            if let Some(at) =
-                self.notifications.iter().position(|message| message.get("id").is_some())
-            {
-                let request = self.notifications.remove(at);
-                self.write(
-                    &json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }).to_string(),
-                );
+            if let Some(request) = self.answer_waiting(|_| result.clone()) {
                 return request;
             }
             self.read(0);
         }
+    }
+
+    /// Makes a request, and answers those that the child makes meanwhile.
+    pub fn request_answering(&mut self, method: &str, params: Value, answer: impl Fn(&Value) -> Value) -> Reply {
+        let id = self.send(method, params);
+        while !self.early.contains_key(&id) {
+            if self.answer_waiting(&answer).is_none() {
+                self.read(id);
+            }
+        }
+        self.receive(id)
+    }
+
+    fn answer_waiting(&mut self, answer: impl Fn(&Value) -> Value) -> Option<Value> {
+        let at = self.notifications.iter().position(|message| message.get("id").is_some())?;
+        let request = self.notifications.remove(at);
+        let response = json!({ "jsonrpc": "2.0", "id": request["id"], "result": answer(&request) });
+        self.write(&response.to_string());
+        Some(request)
     }
 
     /// A line that cannot be parsed is taken as the reply to `awaited`.

@@ -14,6 +14,9 @@ pub struct Serve {
     /// Serve Streamable HTTP at /mcp instead: a port on loopback, or IP:PORT
     #[arg(long, value_name = "ADDR")]
     http: Option<Address>,
+    /// List every tool directly, in place of search. One server's names get no prefix
+    #[arg(long)]
+    passthrough: bool,
 }
 
 impl Serve {
@@ -30,9 +33,11 @@ impl Serve {
         {
             tracing::warn!("{} is not started: {}", server.name, server.reason.unwrap_or_default());
         }
-        gateway.keep_up(files, context.loader());
+        if self.passthrough { gateway.pass_through(); }
+gateway.keep_up(files, context.loader());
         if let Some((listener, token)) = http {
-            output::say(&format!("Listening on {}", listener.url()));
+            gateway.share();
+output::say(&format!("Listening on {}", listener.url()));
             listener.serve(&settings, &token, move || Service::shared(gateway.clone())).await;
         } else {
             if std::io::stdin().is_terminal() {

@@ -88,7 +88,7 @@ async fn reply(State(fixture): State<Arc<Fixture>>, headers: HeaderMap, body: St
             ours.map(|name| (name.as_str(), header(name.as_str()))).collect();
     }
 
-    let is_request = message.get("id").is_some();
+    let is_request = message.get("id").is_some() && message.get("method").is_some();
     let streams = fixture.options.http == Some(Replies::Events);
     let (sender, lines) = mpsc::unbounded();
     tokio::spawn(async move {

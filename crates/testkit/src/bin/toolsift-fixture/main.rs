@@ -2,8 +2,10 @@
 //!
 //! It writes JSON-RPC by hand, because an SDK would not let it break the rules.
 
+mod asides;
 mod http;
 mod oauth;
+mod offers;
 mod protocol;
 mod sse;
 mod stdio;
@@ -17,7 +19,7 @@ use protocol::Fixture;
 
 #[derive(Parser)]
 struct Options {
-    /// A {"tools", "instructions"} file to serve in place of the built-in tools
+    /// A file with tools to serve in place of the built-in ones, instructions, resources and prompts
     #[arg(long)]
     catalog: Option<PathBuf>,
     #[arg(long, value_enum, default_value = "legacy")]
@@ -70,6 +72,10 @@ enum Fault {
     DirtyStdout,
     /// Write a megabyte to stderr before answering
     FloodStderr,
+    /// Ask for roots as soon as the handshake is over
+    AskRoots,
+    /// Never answer resources/list
+    IgnoreResources,
     /// Give the same cursor on every page
     RepeatCursor,
     /// Keep running when stdin closes

@@ -20,10 +20,17 @@ pub struct Fixture {
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 pub struct State {
     pub tools: Vec<Value>,
-    instructions: Value,
-    subscription: Option<Value>,
+    /// The rest of the catalogue file.
+    pub offers: Value,
+    /// The id and the filter of each.
+    subscriptions: Vec<(Value, Value)>,
+    pub questions: Vec<Option<futures::channel::oneshot::Sender<Value>>>,
+    pub capabilities: Value,
+    pub roots: Value,
+    pub log_level: Value,
 }
 
 pub enum Reply {
@@ -34,14 +41,20 @@ pub enum Reply {
     Nothing,
 }
 
+impl Reply {
+    pub fn text(text: &str) -> Self {
+        Self::Result(json!({ "content": [{ "type": "text", "text": text }] }))
+    }
+}
+
 impl Fixture {
     pub fn new(options: Options) -> io::Result<Self> {
         let mut file: Value = match &options.catalog {
             Some(path) => serde_json::from_slice(&fs::read(path)?)?,
-            None => json!({ "tools": tools::built_in() }),
+            None => json!({}),
         };
-        let tools = serde_json::from_value(file["tools"].take())?;
-        let state = State { tools, instructions: file["instructions"].take(), subscription: None };
+        let tools = file.get_mut("tools").map_or_else(tools::built_in, Value::take);
+        let state = State { tools: serde_json::from_value(tools)?, offers: file, ..State::default() };
         Ok(Self { options, session: AtomicU64::new(1), state: Mutex::new(state) })
     }
 
@@ -60,7 +73,8 @@ impl Fixture {
     }
 
     pub async fn handle(&self, message: Value, send: Sender<'_>) {
-        let (id, params) = (&message["id"], &message["params"]);
+        if message.get("method").is_none() { return self.take_answer(message); }
+let (id, params) = (&message["id"], &message["params"]);
         let method = message["method"].as_str().unwrap_or_default();
         match method {
             "tools/call" => {
@@ -71,20 +85,28 @@ impl Fixture {
         let is_modern = self.options.era == Era::Modern;
         let says_modern = params["_meta"]["io.modelcontextprotocol/protocolVersion"] == MODERN;
         let reply = match method {
+            "notifications/initialized" | "notifications/roots/list_changed" if self.has(Fault::AskRoots) => self.fetch_roots(send).await,
             _ if id.is_null() => Reply::Nothing,
             "server/discover" if self.has(Fault::DieOnProbe) => std::process::exit(1),
             _ if is_modern && !says_modern => Reply::Error(-32022, "only 2026-07-28".to_owned()),
             "server/discover" if is_modern => self.greeting("supportedVersions", json!([MODERN])),
-            "initialize" => self.greeting("protocolVersion", params["protocolVersion"].clone()),
+            "initialize" => {
+                self.state().capabilities = params["capabilities"].clone();
+                self.greeting("protocolVersion", params["protocolVersion"].clone())
+            }
+            "logging/setLevel" => {
+                self.state().log_level = params["level"].clone();
+                Reply::Result(json!({}))
+            }
             "subscriptions/listen" if is_modern => {
-                self.state().subscription = Some(id.clone());
+                self.state().subscriptions.push((id.clone(), params["notifications"].clone()));
                 let accepted = json!({ "notifications": params["notifications"] });
                 self.notify("notifications/subscriptions/acknowledged", accepted, send);
                 Reply::Nothing
             }
             "tools/list" => self.page(&params["cursor"]),
             "tools/call" => self.call(params, send).await,
-            _ => Reply::Error(-32601, "Method not found".to_owned()),
+            _ => self.offer(method, params).unwrap_or(Reply::Error(-32601, "Method not found".to_owned())),
         };
         let (key, text) = match reply {
             Reply::Result(mut result) => {
@@ -109,8 +131,11 @@ impl Fixture {
 
     /// Sends what a modern client gets only by subscribing.
     pub fn notify(&self, method: &str, mut params: Value, send: Sender) {
-        match &self.state().subscription {
-            Some(id) => params["_meta"] = json!({ "io.modelcontextprotocol/subscriptionId": id }),
+        let is_for_it = |filter: &Value| {
+            method.ends_with("acknowledged") || method.ends_with("updated") == filter.get("resourceSubscriptions").is_some()
+        };
+        match self.state().subscriptions.iter().rfind(|(_, filter)| is_for_it(filter)) {
+            Some((id, _)) => params["_meta"] = json!({ "io.modelcontextprotocol/subscriptionId": id }),
             None if self.options.era == Era::Modern => return,
             None => {}
         }
@@ -120,10 +145,16 @@ impl Fixture {
     fn greeting(&self, key: &str, version: Value) -> Reply {
         let mut greeting = json!({
             key: version,
-            "capabilities": { "tools": { "listChanged": true } },
+            "capabilities": { "tools": { "listChanged": true }, "logging": {} },
             "serverInfo": { "name": "fixture", "version": "1" },
         });
-        if let instructions @ Value::String(_) = &self.state().instructions {
+        let offers = &self.state().offers;
+        if offers.get("resources").is_some() {
+            let capabilities = &mut greeting["capabilities"];
+            capabilities["resources"] = json!({ "subscribe": true });
+            (capabilities["prompts"], capabilities["completions"]) = (json!({}), json!({}));
+        }
+        if let instructions @ Value::String(_) = &offers["instructions"] {
             greeting["instructions"] = instructions.clone();
         }
         Reply::Result(greeting)

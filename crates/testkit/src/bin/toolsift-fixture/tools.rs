@@ -24,6 +24,10 @@ pub fn built_in() -> Value {
         ("add_tool", "Adds a tool called `name`, and announces the change."),
         ("http_status", "Answers with the HTTP `status`."),
         ("expire_session", "Forgets the HTTP session."),
+        ("ask", "Puts `questions` to the client."),
+        ("log", "Logs `data`."),
+        ("client", "Returns what is known of the client."),
+        ("touch", "Announces an update of `uri`."),
     ];
     tools.into_iter().map(|(name, description)| tool(name, description)).collect()
 }
@@ -39,6 +43,13 @@ impl Fixture {
         let text = match params["name"].as_str().unwrap_or_default() {
             "raw" => return Reply::Raw(word("result").to_owned()),
             "fail" => return Reply::Error(number("code"), "the fixture says no".to_owned()),
+            "ask" => return self.ask(params, send).await,
+            "log" => return self.log(params, send).await,
+            "client" => return self.client(params),
+            "touch" => {
+                self.notify("notifications/resources/updated", json!({ "uri": word("uri") }), send);
+                "touched".to_owned()
+            }
             "bytes" => "x".repeat(number("size") as usize),
             "wait" => {
                 crate::wait_for(word("file").as_ref()).await;
@@ -73,6 +84,6 @@ impl Fixture {
             "expire_session" => self.session.fetch_add(1, Relaxed).to_string(),
             _ => params.to_string(),
         };
-        Reply::Result(json!({ "content": [{ "type": "text", "text": text }] }))
+        Reply::text(&text)
     }
 }
