@@ -1,4 +1,5 @@
 use serde_json::{Value, json};
+use toolsift_testkit::{Client, Era};
 
 use crate::home;
 
@@ -13,7 +14,9 @@ fn catalog(properties: Value, prose: &str) -> String {
         "inputSchema": { "type": "object", "title": prose, "properties": properties, "required": ["n"] },
         "outputSchema": { "type": "object", "description": prose },
     });
-    json!({ "tools": [tool], "instructions": prose }).to_string()
+    let offers = [json!({ "name": "it", "uri": "s://it", "description": prose })];
+    json!({ "tools": [tool], "instructions": prose, "prompts": offers, "resources": offers })
+        .to_string()
 }
 
 #[test]
@@ -23,7 +26,11 @@ fn hidden_characters_in_prose_reach_nobody_by_any_route() {
     let deep = json!({ "items": { "anyOf": [{ "description": prose, "examples": [prose] }] } });
     home.write("s.json", catalog(json!({ "n": { "description": prose }, "enum": deep }), &prose));
     let mut client = home.serve();
+    let direct = Client::start(home.command(&["serve", "--passthrough"]), Era::Legacy);
     let seen = [
+        direct.greeting.to_string(),
+        client.request("prompts/list", json!({})).line,
+        client.request("resources/list", json!({})).line,
         client.request("tools/list", json!({})).result().to_string(),
         client.search("goes far"),
         client.tool("search_tools", json!({ "query": "s__go", "format": "json" })).text(),

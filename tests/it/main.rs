@@ -20,18 +20,21 @@ mod import_access;
 mod import_entries;
 mod logins;
 mod manage;
+mod offers;
 #[cfg(target_os = "linux")]
 mod orphans;
 mod pins;
 mod policy;
 #[cfg(unix)]
 mod processes;
+mod questions;
 mod ranking;
 mod reload;
 mod results;
 mod schema;
 mod search;
 mod secrets;
+mod serve_http;
 mod shop;
 mod sse;
 mod trust;

@@ -1,6 +1,6 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
-use toolsift_testkit::{Client, Home, eventually};
+use toolsift_testkit::{Client, Era, Home, eventually};
 
 use crate::{
     home,
@@ -145,6 +145,10 @@ fn a_pinned_servers_changes_are_withheld_on_every_route_until_approved() {
     ");
     assert!(client.call("s__poison", json!({})).error().contains("withheld"));
     assert!(!client.request("tools/list", json!({})).line.contains("poison"));
+    let mut direct = Client::start(home.command(&["serve", "--passthrough"]), Era::Modern);
+    let listed = direct.request("tools/list", json!({})).line + &direct.greeting.to_string();
+    assert!(listed.contains("same") && !listed.contains("poison"));
+    assert!(direct.tool("send", json!({})).line.contains("withheld"));
     assert!(home.events("s", "call").is_empty());
     client.call("s__same", json!({})).text();
 

@@ -4,37 +4,38 @@ use std::sync::{
 };
 
 use arc_swap::ArcSwapOption;
-use rmcp::model::{CustomRequest, JsonObject, ProgressNotificationParam, RequestMetaObject};
-use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{Semaphore, SemaphorePermit, mpsc, oneshot, watch},
+    time::timeout,
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use toolsift_config::{Launch, ServerConfig};
 use toolsift_login::Account;
-use toolsift_wire::RawResult;
+use toolsift_wire::RawObject;
 
 use crate::{
-    CallError, Era, Inventory, StartError,
+    Audience, Call, CallError, Era, Inventory, StartError, Updates,
     connection::Connection,
-    http::ParamHeaders,
     supervisor::{Demand, Supervisor},
 };
+
+/// Under way or waiting for their turn.
+pub(crate) const MAX_CALLS: usize = 1024;
 
 /// Hears of every listing, and of every failure to start or list. It may block.
 pub type Observer = Arc<dyn Fn(Result<Inventory, StartError>) + Send + Sync>;
 
-pub struct Call<'a> {
-    pub tool: &'a str,
-    /// The tool as its server listed it.
-    pub definition: &'a str,
-    pub arguments: &'a Value,
-    pub meta: &'a JsonObject,
-    /// Asked just before each sending, since connecting may have brought a new listing.
-    pub may_go: &'a (dyn Fn() -> bool + Sync),
-    pub progress: Option<&'a mpsc::Sender<ProgressNotificationParam>>,
+/// What the servers of one gateway share.
+#[derive(Clone)]
+pub struct Host {
+    pub audience: watch::Receiver<Audience>,
+    /// Each supervisor runs here, until `closing` is cancelled and its server has stopped.
+    pub tasks: TaskTracker,
+    pub closing: CancellationToken,
 }
 
 pub struct Answer {
-    pub result: RawResult,
+    pub result: RawObject,
     /// The server has restarted since its last call, and no caller has been told.
     pub restarted: bool,
 }
@@ -46,18 +47,19 @@ pub struct Server {
     connection: ArcSwapOption<Connection>,
     /// The serial of the connection whose state callers may be relying on, or zero.
     relied_on: AtomicU64,
+    config: Arc<ServerConfig>,
+    admitted: Semaphore,
+    running: Semaphore,
 }
 
 impl Server {
-    /// `era` is what the server spoke last time. Its supervisor runs on `tasks`, and ends
-    /// once `closing` is cancelled and the server has stopped.
+    /// `era` is what the server spoke last time.
     pub fn new(
         config: Arc<ServerConfig>,
         launch: Launch,
         era: Option<Era>,
         observer: Observer,
-        tasks: &TaskTracker,
-        closing: CancellationToken,
+        host: Host,
     ) -> Self {
         let (sender, demands) = mpsc::unbounded_channel();
         let backoff = Default::default();
@@ -66,18 +68,25 @@ impl Server {
             Launch::Stdio(_) => None,
         };
         let supervisor = Supervisor {
-            config,
+            config: config.clone(),
             launch,
             account,
             signed_in_at: None,
             era,
             observer,
             demands,
-            closing,
+            host: host.clone(),
             backoff,
         };
-        tasks.spawn(supervisor.run());
-        Self { demands: sender, connection: ArcSwapOption::empty(), relied_on: AtomicU64::new(0) }
+        host.tasks.spawn(supervisor.run());
+        Self {
+            demands: sender,
+            connection: ArcSwapOption::empty(),
+            relied_on: AtomicU64::new(0),
+            admitted: Semaphore::new(MAX_CALLS),
+            running: Semaphore::new(config.concurrency.unwrap_or(MAX_CALLS)),
+            config,
+        }
     }
 
     /// Has the server listed. If it was started only for that, it is stopped again.
@@ -97,12 +106,31 @@ impl Server {
     }
 
     pub async fn call(&self, call: &Call<'_>) -> Result<Answer, CallError> {
-        let connection = self.connect().await?;
-        match self.send(&connection, call).await {
+        let _admitted = self.admitted.try_acquire().map_err(|_| StartError::Busy(MAX_CALLS))?;
+        let _running = self.turn_to_run().await?;
+        match self.send(&*self.connect().await?, call).await {
             // The connection had gone unnoticed, and the call provably went nowhere.
             Err(CallError::NotSent(_)) => self.send(&*self.connect().await?, call).await,
             outcome => outcome,
         }
+    }
+
+    pub async fn watch(&self, uri: &str) -> Result<Updates, CallError> {
+        self.connect().await?.watch(uri).await
+    }
+
+    /// A modern server asks for roots whenever it needs them, so it is not told.
+    pub fn roots_changed(&self) {
+        if let Some(connection) = self.connected().filter(|it| it.era() == Era::Legacy) {
+            let peer = connection.peer.clone();
+            tokio::spawn(async move { peer.notify_roots_list_changed().await });
+        }
+    }
+
+    async fn turn_to_run(&self) -> Result<SemaphorePermit<'_>, StartError> {
+        let turn = timeout(self.config.timeouts.call, self.running.acquire()).await;
+        let busy = StartError::Busy(self.config.concurrency.unwrap_or(MAX_CALLS));
+        turn.ok().and_then(Result::ok).ok_or(busy)
     }
 
     async fn send(&self, connection: &Connection, call: &Call<'_>) -> Result<Answer, CallError> {
@@ -110,24 +138,18 @@ impl Server {
             return Err(CallError::Withdrawn);
         }
         let _under_way = connection.activity.begin();
-        let params = [("name", call.tool.into()), ("arguments", call.arguments.clone())];
-        let mut request = CustomRequest::new("tools/call", Some(Value::from_iter(params)));
-        request.extensions.insert(RequestMetaObject::from(call.meta.clone()));
+        let result = connection.call(call).await.inspect_err(|error| {
+            if matches!(error, CallError::OutcomeUnknown(_)) && connection.is_retired() {
+                // This caller hears of the end itself.
+                self.relied_on.store(0, Relaxed);
+            }
+        })?;
         let is_stateless = !connection.has_process && connection.era() == Era::Modern;
-        if is_stateless {
-            request.extensions.insert(ParamHeaders::new(call.definition, call.arguments));
-        }
-        let limit = connection.config.timeouts.call;
-        let result =
-            connection.request(request, limit, call.progress).await.inspect_err(|error| {
-                if matches!(error, CallError::OutcomeUnknown(_)) && connection.is_retired() {
-                    // This caller hears of the end itself.
-                    self.relied_on.store(0, Relaxed);
-                }
-            })?;
-        connection.answered.store(true, Relaxed);
-        let relied_on = self.relied_on.fetch_max(connection.serial, Relaxed);
-        let restarted = !is_stateless && (1..connection.serial).contains(&relied_on);
+        // Only a tool's result has room for the news.
+        let restarted = call.definition.is_some() && !is_stateless && {
+            let relied_on = self.relied_on.fetch_max(connection.serial, Relaxed);
+            (1..connection.serial).contains(&relied_on)
+        };
         Ok(Answer { result, restarted })
     }
 
@@ -135,6 +157,7 @@ impl Server {
         self.connection.load_full().filter(|known| !known.is_retired())
     }
 
+    /// Waits for the first listing too. By then a server has also asked for its roots.
     async fn connect(&self) -> Result<Arc<Connection>, StartError> {
         if let Some(connection) = self.connected() {
             return Ok(connection);

@@ -16,7 +16,7 @@ use toolsift_store::{Listing, Tool};
 use crate::{
     access::{Access, Names},
     call::Checker,
-    naming::{longer_names, tool_name},
+    naming::tool_name,
     snapshot::{ServerEntry, Settings},
 };
 
@@ -73,7 +73,7 @@ impl Catalog {
         let (mut tools, policy) = (Vec::new(), &settings.policy);
         for (server, entry) in servers.iter().enumerate() {
             let Some(listing) = &entry.listing else { continue };
-            let longer = longer_names(&entry.name, servers.iter().map(|it| it.name.as_str()));
+            let longer = entry.longer_names(servers);
             let allowed = listing
                 .tools
                 .iter()

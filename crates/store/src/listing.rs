@@ -10,6 +10,8 @@ pub struct Listing {
     /// The protocol revision that the server spoke.
     pub protocol: String,
     pub instructions: Option<String>,
+    /// Its prompts and resources, as JSON.
+    pub offers: String,
     /// What was wrong with single tools, in words for the user.
     pub problems: Vec<String>,
 }
@@ -39,7 +41,8 @@ impl Listing {
         problems: Vec<String>,
     ) -> Self {
         let digest = Tool::digest(&tools);
-        Self { tools, digest, listed_at: SystemTime::now(), protocol, instructions, problems }
+        let (listed_at, offers) = (SystemTime::now(), String::new());
+        Self { tools, digest, listed_at, protocol, instructions, offers, problems }
     }
 }
 

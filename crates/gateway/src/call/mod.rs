@@ -1,5 +1,6 @@
 //! The one call path: resolve, authorise, check the arguments, send, shape, record.
 
+mod approval;
 mod check;
 mod failure;
 mod recheck;
@@ -9,6 +10,7 @@ mod result;
 
 use std::{sync::Arc, time::Instant};
 
+use rmcp::model::ErrorCode;
 use toolsift_downstream::{Call, CallError};
 use toolsift_shape::{
     Signature,
@@ -25,15 +27,14 @@ use crate::{
 };
 pub(crate) use check::Checker;
 pub use failure::CallFailure;
+use failure::shown;
 use recheck::needs_live_listing;
-pub use request::CallRequest;
+pub use request::{CallRequest, Route};
 pub use result::ToolResult;
 
 const NEAR_NAMES: usize = 3;
 const NEAR_NAME_TOKENS: usize = 100;
-const LONGEST_REASON: usize = 4000;
 const LONGEST_NAME: usize = 400;
-const INVALID_PARAMS: i32 = -32602;
 
 impl Gateway {
     pub async fn call(&self, request: &CallRequest) -> Result<ToolResult, CallFailure> {
@@ -41,6 +42,7 @@ impl Gateway {
         let result = self.send(request).await;
         let outcome = match &result {
             Ok(result) if result.is_error() => "tool_error",
+            Ok(result) if result.wants_input() => "input_required",
             Ok(_) => "ok",
             Err(failure) => failure.kind(),
         };
@@ -77,20 +79,23 @@ impl Gateway {
         drop(snapshot);
         let Some(link) = &server.link else { return Err(unavailable(server)) };
         let call = Call {
-            tool: &tool.tool().name,
-            definition: &tool.tool().definition,
-            arguments: &request.arguments,
-            meta: &request.meta,
+            method: "tools/call",
+            params: &[
+                ("name", &tool.tool().name.as_str().into()),
+                ("arguments", &request.arguments),
+            ],
+            definition: Some(&tool.tool().definition),
+            origin: &request.origin,
             may_go: &|| self.recheck(server, request).is_ok(),
-            progress: request.progress.as_ref(),
         };
         let answer = link.server.call(&call).await;
         if let Err(CallError::Withdrawn) = answer {
             self.recheck(server, request)?;
         }
-        let answer = answer.map_err(|error| self.explain(error, tool, server))?;
+        let mut answer = answer.map_err(|error| self.explain(error, tool, server))?;
+        self.links.secure(&self.published.current(), &server.name, &mut answer.result, "content");
         let mut result = ToolResult::read(answer.result, &server.name)?;
-        if answer.restarted {
+        if answer.restarted && !result.wants_input() {
             result.append(&format!(
                 "Note: {} has restarted since its last call, so any state that it held is gone.",
                 server.name
@@ -122,10 +127,13 @@ impl Gateway {
                 unknown(snapshot, name)
             });
         };
-        if request.read_only && !catalog.access(tool).is_read_only {
+        if request.route == Route::ReadOnly && !catalog.access(tool).is_read_only {
             return Err(CallFailure::NotReadOnly(name.clone()));
         }
-        let problems = catalog.checker(tool).problems(&request.arguments);
+        let problems = match request.route {
+            Route::Passthrough => Vec::new(),
+            _ => catalog.checker(tool).problems(&request.arguments),
+        };
         if !problems.is_empty() {
             let (tool, signature) = (request.name.clone(), self.signature(tool));
             return Err(CallFailure::BadArguments { tool, problems, signature });
@@ -167,17 +175,11 @@ impl Gateway {
     }
 
     fn explain(&self, error: CallError, tool: &Entry, server: &ServerEntry) -> CallFailure {
-        let (name, reason) = (server.name.clone(), shown(&error));
-        match error {
-            CallError::NotSent(cause) => down(server, &cause),
-            CallError::Withdrawn => down(server, &reason),
-            CallError::Refused(_) => CallFailure::Refused { server: name, reason },
-            CallError::Failed { code, .. } => {
-                let signature = (code == INVALID_PARAMS).then(|| self.signature(tool));
-                CallFailure::Failed { server: name, reason, signature }
-            }
-            CallError::OutcomeUnknown(_) => CallFailure::OutcomeUnknown { server: name, reason },
+        let mut failure = CallFailure::of(error, &server.name);
+        if let CallFailure::Failed { error, signature, .. } = &mut failure {
+            *signature = (error.code == ErrorCode::INVALID_PARAMS).then(|| self.signature(tool));
         }
+        failure
     }
 
     fn signature(&self, tool: &Entry) -> String {
@@ -219,10 +221,6 @@ fn down(server: &ServerEntry, cause: &dyn ToString) -> CallFailure {
     CallFailure::Down { server: server.name.clone(), reason: shown(cause) }
 }
 
-fn unavailable(server: &ServerEntry) -> CallFailure {
+pub(crate) fn unavailable(server: &ServerEntry) -> CallFailure {
     down(server, &server.trouble().unwrap_or("it is only an exported file".to_owned()))
-}
-
-fn shown(reason: &dyn ToString) -> String {
-    clip(one_line(&reason.to_string()).trim_end_matches('.'), LONGEST_REASON)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use toolsift_config::Trust;
 
-use super::{CallFailure, CallRequest, check_approval, down};
+use super::{CallFailure, CallRequest, Route, check_approval, down};
 use crate::{
     Gateway,
     snapshot::{Health, ServerEntry},
@@ -12,7 +12,7 @@ use crate::{
 
 /// Other calls make do with the cached listing if the server fails to give one.
 pub(super) fn needs_live_listing(server: &ServerEntry, request: &CallRequest) -> bool {
-    request.read_only || server.trust == Trust::Pinned
+    request.route == Route::ReadOnly || server.trust == Trust::Pinned
 }
 
 impl Gateway {

@@ -12,7 +12,7 @@ use toolsift_store::StoreError;
 
 use crate::{
     Gateway,
-    naming::{longer_names, tool_name},
+    naming::tool_name,
     snapshot::{ServerEntry, Snapshot},
 };
 pub use difference::{ChangeKind, Part};
@@ -116,7 +116,7 @@ impl ServerEntry {
 
 impl Snapshot {
     pub(crate) fn changes(&self, server: &ServerEntry) -> Vec<Change> {
-        let longer = longer_names(&server.name, self.servers.iter().map(|it| it.name.as_str()));
+        let longer = self.longer_names(server);
         let changes = server.review.differences.iter().map(|difference| {
             let own_name = difference.tool.as_deref();
             let tool = own_name.map(|name| tool_name(&server.name, name, &longer));
