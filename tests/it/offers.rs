@@ -51,7 +51,11 @@ fn lists_come_from_the_cache_and_start_nothing() {
     home.ok(&["index"]);
     let mut client = home.serve();
     let lists = ["resources/list", "resources/templates/list", "prompts/list"];
-    assert_snapshot!(lists.map(|list| client.request(list, json!({})).result().to_string()).join("\n"), @"");
+    assert_snapshot!(lists.map(|list| client.request(list, json!({})).result().to_string()).join("\n"), @r#"
+    {"resources":[{"uri":"a://own","name":"own","x-new":1},{"uri":"memo://all","name":"memo"},{"uri":"b://own","name":"own","x-new":1},{"uri":"memo://all#toolsift-server=b","name":"memo"}]}
+    {"resourceTemplates":[{"uriTemplate":"file:///{path}","name":"file"},{"uriTemplate":"file:///{path}#toolsift-server=b","name":"file"}]}
+    {"prompts":[{"name":"a__review","arguments":[{"name":"pr"}]},{"name":"b__review","arguments":[{"name":"pr"}]}]}
+    "#);
     assert_eq!((home.starts("a").len(), home.starts("b").len()), (1, 1));
 }
 
@@ -65,11 +69,15 @@ fn each_request_reaches_the_server_that_has_its_subject() {
         assert_eq!(read(&mut client, "memo://all"), "a memo://all");
         assert_eq!(read(&mut client, "file:///x#toolsift-server=b"), "b file:///x");
 
-        let prompt = client.request("prompts/get", json!({ "name": "b__review", "arguments": { "pr": "7" } }));
+        let prompt = client
+            .request("prompts/get", json!({ "name": "b__review", "arguments": { "pr": "7" } }));
         let text = &prompt.result()["messages"][0]["content"]["text"];
         assert_eq!([echoed(text, "name"), echoed(text, "arguments")], ["b review", "b {pr:7}"]);
         for (target, expected) in [
-            (json!({ "type": "ref/prompt", "name": "a__review" }), "a {type:ref/prompt,name:review}"),
+            (
+                json!({ "type": "ref/prompt", "name": "a__review" }),
+                "a {type:ref/prompt,name:review}",
+            ),
             (
                 json!({ "type": "ref/resource", "uri": "file:///{path}#toolsift-server=b" }),
                 "b {type:ref/resource,uri:file:///{path}}",
@@ -80,7 +88,8 @@ fn each_request_reaches_the_server_that_has_its_subject() {
         }
 
         for uri in ["a://missing", "b://missing", "other://x"] {
-            let code = &client.request("resources/read", json!({ "uri": uri })).message["error"]["code"];
+            let code =
+                &client.request("resources/read", json!({ "uri": uri })).message["error"]["code"];
             assert_eq!(code, if era == Era::Legacy { -32002 } else { -32602 }, "{uri}");
         }
     }
@@ -94,7 +103,10 @@ fn a_link_leads_to_the_server_that_gave_it() {
     for uri in ["ui://page/1", "memo://all", "file:///same"] {
         let links = ["a", "b"].map(|server| link(&mut client, server, uri));
         assert_eq!(links[0], uri, "a link that leads the right way is left alone");
-        assert_eq!(links.map(|link| read(&mut client, &link)), [format!("a {uri}"), format!("b {uri}")]);
+        assert_eq!(
+            links.map(|link| read(&mut client, &link)),
+            [format!("a {uri}"), format!("b {uri}")]
+        );
     }
     let posing = link(&mut client, "a", "memo://all#toolsift-server=b");
     assert!(read(&mut client, &posing).starts_with("a "));
@@ -106,11 +118,17 @@ fn the_policy_covers_prompts_and_resources() {
     home.configure("[policy]\nallow = ['a__*', 'b__echo']");
     let mut client = home.serve();
     let lists = ["resources/list", "prompts/list"].map(|list| client.request(list, json!({})).line);
-    assert!(lists.iter().all(|list| !list.contains("b:") && !list.contains("=b") && !list.contains("b__")));
+    assert!(
+        lists
+            .iter()
+            .all(|list| !list.contains("b:") && !list.contains("=b") && !list.contains("b__"))
+    );
     client.request("resources/read", json!({ "uri": "b://own" }));
     client.request("resources/read", json!({ "uri": "memo://all#toolsift-server=b" }));
     client.request("prompts/get", json!({ "name": "b__review" }));
-    assert!(home.events("b", "resources/read").is_empty() && home.events("b", "prompts/get").is_empty());
+    assert!(
+        home.events("b", "resources/read").is_empty() && home.events("b", "prompts/get").is_empty()
+    );
 }
 
 #[test]
@@ -126,12 +144,15 @@ fn a_subscriber_hears_of_updates_until_it_leaves() {
         eventually("an update comes", || {
             client.call(&format!("{server}__touch"), json!({ "uri": uri })).text();
             client.notifications.iter().any(|notice| {
-                notice["method"] == "notifications/resources/updated" && notice["params"]["uri"] == uri
+                notice["method"] == "notifications/resources/updated"
+                    && notice["params"]["uri"] == uri
             })
         });
         if (era, server) == (Era::Legacy, "a") {
             client.request("resources/unsubscribe", json!({ "uri": uri }));
-            eventually("the server is told", || !home.events("a", "resources/unsubscribe").is_empty());
+            eventually("the server is told", || {
+                !home.events("a", "resources/unsubscribe").is_empty()
+            });
         }
     }
 }
@@ -158,7 +179,8 @@ fn one_server_passes_through_under_its_own_names() {
             let [ours, theirs] = [&mut client, &mut direct].map(|it| it.request(list, json!({})));
             assert_eq!(ours.result()[key], theirs.result()[key]);
         }
-        let [ours, theirs] = [&mut client, &mut direct].map(|it| it.tool("fail", json!({ "code": 5 })));
+        let [ours, theirs] =
+            [&mut client, &mut direct].map(|it| it.tool("fail", json!({ "code": 5 })));
         assert_eq!(ours.message["error"], theirs.message["error"]);
         assert_eq!(client.tool("echo", json!({})).json()["name"], "echo");
         assert_eq!(client.tool("search_tools", json!({})).message["error"]["code"], -32602);
@@ -172,13 +194,18 @@ fn several_servers_pass_through_with_prefixes_and_under_the_policy() {
     let mut client = Client::start(home.command(&["serve", "--passthrough"]), Era::Legacy);
     assert_eq!(client.greeting["instructions"], "## a\nMind a.\n\n## b\nMind b.");
     let list = client.request("tools/list", json!({})).line;
-    assert!(list.contains("b__crash") && !list.contains("a__crash") && !list.contains("search_tools"));
+    assert!(
+        list.contains("b__crash") && !list.contains("a__crash") && !list.contains("search_tools")
+    );
     assert!(client.tool("a__crash", json!({})).error().contains("policy"));
 
     client.tool("b__add_tool", json!({ "name": "new.one" })).text();
     eventually("the client is told", || {
         client.request("ping", json!({}));
-        client.notifications.iter().any(|notice| notice["method"] == "notifications/tools/list_changed")
+        client
+            .notifications
+            .iter()
+            .any(|notice| notice["method"] == "notifications/tools/list_changed")
     });
     let tools = client.request("tools/list", json!({})).result()["tools"].clone();
     let name = tools.as_array().unwrap().last().unwrap()["name"].as_str().unwrap();

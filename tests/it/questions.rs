@@ -29,7 +29,8 @@ fn alone(home: &Home, era: Era) -> Client {
 }
 
 fn form(message: &str) -> Value {
-    let schema = json!({ "type": "object", "properties": {}, "x-unknown": 12345678901234567890_u64 });
+    let schema =
+        json!({ "type": "object", "properties": {}, "x-unknown": 12345678901234567890_u64 });
     json!({ "method": "elicitation/create", "params": { "message": message, "requestedSchema": schema } })
 }
 
@@ -101,7 +102,7 @@ fn a_parked_call_resumes_once_and_only_as_itself() {
     let call = ask("old", json!({ "questions": [form("a")] }));
     let first = client.request("tools/call", call.clone());
     let other = repeated(&ask("old", json!({})), &first);
-    assert_snapshot!(client.request("tools/call", other).error(), @"");
+    assert_snapshot!(client.request("tools/call", other).error(), @"Not sent: this answers a question that has expired or was answered before. The call that asked it may have taken effect, so check before repeating it.");
 
     let mut unanswered = call.clone();
     unanswered["requestState"] = first.result()["requestState"].clone();
@@ -109,7 +110,9 @@ fn a_parked_call_resumes_once_and_only_as_itself() {
     assert_eq!(second.result()["inputRequests"], first.result()["inputRequests"]);
     assert_eq!(asked(&client.request("tools/call", repeated(&call, &second))), json!([form("a")]));
     for used in [first, second] {
-        assert!(client.request("tools/call", repeated(&call, &used)).error().starts_with("Not sent"));
+        assert!(
+            client.request("tools/call", repeated(&call, &used)).error().starts_with("Not sent")
+        );
     }
     assert_eq!(home.events("old", "call"), ["ask"]);
 }
@@ -119,7 +122,9 @@ fn concurrent_calls_get_their_own_questions() {
     let (home, _remotes) = servers();
     let gateway = home.listen(&[]);
     for server in SERVERS {
-        let call = |n| ask(server, json!({ "questions": [form(&format!("{n}a")), form(&format!("{n}b"))] }));
+        let call = |n| {
+            ask(server, json!({ "questions": [form(&format!("{n}a")), form(&format!("{n}b"))] }))
+        };
         let mut client = alone(&home, Era::Modern);
         converse(&mut client, &call(0));
         let mut ids: Vec<_> = (0..8).map(|n| client.send("tools/call", call(n))).collect();
@@ -156,7 +161,7 @@ fn a_question_that_could_be_another_clients_is_declined() {
     let waiting = clients[0].send_call("old__wait", json!({ "file": home.path("end") }));
     eventually("it waits", || !home.events("old", "call wait").is_empty());
     let reply = converse(&mut clients[1], &ask("old", json!({ "questions": [form("a")] })));
-    assert_snapshot!(reply.text(), @"");
+    assert_snapshot!(reply.text(), @r#"[{"code":-32600,"message":"toolsift: it is not known which client's call this is for"}]"#);
     home.write("end", "");
     clients[0].receive(waiting).text();
     assert!(clients.iter().all(|client| client.notifications.is_empty()));
@@ -172,10 +177,14 @@ fn a_server_is_promised_only_what_the_client_can_do() {
             let seen = client.call(&format!("{server}__client"), json!({})).json();
             assert_eq!(seen["capabilities"], json!({ "sampling": {} }));
         }
-        let mut unable = |server| client.request("tools/call", ask(server, json!({ "questions": [form("a")] })));
-        assert_eq!(unable("old").json()[0]["message"], "the client does not support elicitation/create");
+        let mut unable =
+            |server| client.request("tools/call", ask(server, json!({ "questions": [form("a")] })));
+        assert_eq!(
+            unable("old").json()[0]["message"],
+            "the client does not support elicitation/create"
+        );
         if era == Era::Legacy {
-            assert_snapshot!(unable("new").error(), @"");
+            assert_snapshot!(unable("new").error(), @"Server new needs the client's input to finish this call, but the client does not support elicitation/create.");
         }
     }
 }
@@ -193,7 +202,9 @@ fn a_server_has_its_roots_before_the_first_call() {
     assert_eq!(reply.json()["roots"], roots("file:///a")["roots"]);
     client.notify("notifications/roots/list_changed", json!({}));
     client.answer(roots("file:///b"));
-    eventually("it has the new roots", || client.call("s__client", json!({})).text().contains("///b"));
+    eventually("it has the new roots", || {
+        client.call("s__client", json!({})).text().contains("///b")
+    });
 
     let mut client = alone(&home, Era::Modern);
     let mut retry = repeated(&call, &client.request("tools/call", call.clone()));
@@ -224,7 +235,8 @@ fn one_approval_covers_all_rounds_of_a_call() {
     home.configure("[policy]\nask = ['*__ask']");
     let questions = json!([form("a"), form("b")]);
     for (era, server) in ERAS.into_iter().flat_map(|era| [(era, "old"), (era, "new")]) {
-        let reply = converse(&mut alone(&home, era), &ask(server, json!({ "questions": questions })));
+        let reply =
+            converse(&mut alone(&home, era), &ask(server, json!({ "questions": questions })));
         assert_eq!(asked(&reply), questions);
     }
 }
@@ -236,10 +248,14 @@ fn logs_come_at_the_level_that_their_caller_chose() {
     for era in ERAS {
         for mut client in [alone(&home, era), gateway.client(era)] {
             if era == Era::Legacy {
-                assert_eq!(client.request("logging/setLevel", json!({ "level": "info" })).result(), &json!({}));
+                assert_eq!(
+                    client.request("logging/setLevel", json!({ "level": "info" })).result(),
+                    &json!({})
+                );
             }
             for server in SERVERS {
-                let arguments = json!({ "name": format!("{server}__log"), "arguments": { "data": server } });
+                let arguments =
+                    json!({ "name": format!("{server}__log"), "arguments": { "data": server } });
                 let mut call = json!({ "name": "call_tool", "arguments": arguments });
                 if era == Era::Modern {
                     client.request("tools/call", call.clone()).text();
@@ -247,8 +263,11 @@ fn logs_come_at_the_level_that_their_caller_chose() {
                     call["_meta"] = json!({ "io.modelcontextprotocol/logLevel": "info" });
                 }
                 assert_eq!(client.request("tools/call", call).json(), "info");
-                let logs = Value::from_iter(client.notifications.drain(..).map(|log| log["params"].clone()));
-                let expected = ["info", "error"].map(|level| json!({ "level": level, "data": server }));
+                let logs = Value::from_iter(
+                    client.notifications.drain(..).map(|log| log["params"].clone()),
+                );
+                let expected =
+                    ["info", "error"].map(|level| json!({ "level": level, "data": server }));
                 assert_eq!(logs, json!(expected), "{era:?}");
             }
         }
@@ -275,7 +294,7 @@ fn a_call_past_the_limit_of_its_server_is_refused_at_once() {
     let mut client = home.serve();
     client.call("s__echo", json!({})).text();
     let ids = [0; 1024].map(|_| client.send_call("s__wait", json!({ "file": home.path("end") })));
-    assert_snapshot!(client.call("s__echo", json!({})).error(), @"");
+    assert_snapshot!(client.call("s__echo", json!({})).error(), @"Not sent: server s is unavailable: it has 1024 calls under way, which is its limit. Try again when one has finished.");
     home.write("end", "");
     ids.into_iter().for_each(|id| drop(client.receive(id).text()));
 }

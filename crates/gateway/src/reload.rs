@@ -8,6 +8,7 @@ use std::{
 
 use tokio::{sync::Mutex, time::sleep};
 use toolsift_config::{Config, ConfigError};
+use toolsift_downstream::{Audience, until};
 use toolsift_shape::text::one_line;
 
 use crate::Gateway;
@@ -86,10 +87,12 @@ impl Gateway {
             self.take_on(load());
         }
         let _ = self.source.set(Source { load: Box::new(load), seen: Mutex::new(seen) });
-        self.keep_listed();
         self.keep_embedded();
         let gateway = self.clone();
         tokio::spawn(self.closing.clone().run_until_cancelled_owned(async move {
+            // Some servers have more tools for a client that can do more.
+            until(&gateway.audience, |it| (!matches!(it, Audience::Nobody)).then_some(())).await;
+            gateway.keep_listed();
             loop {
                 sleep(LOOK_EVERY).await;
                 gateway.follow_config().await;

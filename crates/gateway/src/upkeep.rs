@@ -7,7 +7,6 @@ use std::{
 
 use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::time::sleep;
-use toolsift_downstream::{Audience, until};
 use toolsift_store::Listing;
 
 use crate::{
@@ -68,8 +67,6 @@ impl Gateway {
     }
 
     async fn keep_one_listed(&self, name: &str, link: &Link) {
-        // Some servers have more tools for a client that can do more.
-        until(&self.audience, |it| (!matches!(it, Audience::Nobody)).then_some(())).await;
         let mut retry = FIRST_RETRY;
         loop {
             match self.published_freshness(name) {

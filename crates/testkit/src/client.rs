@@ -165,7 +165,12 @@ impl Client {
     }
 
     /// Makes a request, and answers those that the child makes meanwhile.
-    pub fn request_answering(&mut self, method: &str, params: Value, answer: impl Fn(&Value) -> Value) -> Reply {
+    pub fn request_answering(
+        &mut self,
+        method: &str,
+        params: Value,
+        answer: impl Fn(&Value) -> Value,
+    ) -> Reply {
         let id = self.send(method, params);
         while !self.early.contains_key(&id) {
             if self.answer_waiting(&answer).is_none() {

@@ -33,11 +33,13 @@ impl Serve {
         {
             tracing::warn!("{} is not started: {}", server.name, server.reason.unwrap_or_default());
         }
-        if self.passthrough { gateway.pass_through(); }
-gateway.keep_up(files, context.loader());
+        if self.passthrough {
+            gateway.pass_through();
+        }
+        gateway.keep_up(files, context.loader());
         if let Some((listener, token)) = http {
             gateway.share();
-output::say(&format!("Listening on {}", listener.url()));
+            output::say(&format!("Listening on {}", listener.url()));
             listener.serve(&settings, &token, move || Service::shared(gateway.clone())).await;
         } else {
             if std::io::stdin().is_terminal() {

@@ -37,7 +37,8 @@ impl Fixture {
         let state = call["requestState"].as_str().unwrap_or("[]");
         let mut answers: Vec<Value> = serde_json::from_str(state).unwrap_or_default();
         answers.extend(call["inputResponses"].get("q").cloned());
-        for question in arguments["questions"].as_array().into_iter().flatten().skip(answers.len()) {
+        for question in arguments["questions"].as_array().into_iter().flatten().skip(answers.len())
+        {
             if self.options.era == Era::Modern {
                 return Reply::Raw(
                     json!({

@@ -54,7 +54,8 @@ impl Fixture {
             None => json!({}),
         };
         let tools = file.get_mut("tools").map_or_else(tools::built_in, Value::take);
-        let state = State { tools: serde_json::from_value(tools)?, offers: file, ..State::default() };
+        let state =
+            State { tools: serde_json::from_value(tools)?, offers: file, ..State::default() };
         Ok(Self { options, session: AtomicU64::new(1), state: Mutex::new(state) })
     }
 
@@ -73,8 +74,10 @@ impl Fixture {
     }
 
     pub async fn handle(&self, message: Value, send: Sender<'_>) {
-        if message.get("method").is_none() { return self.take_answer(message); }
-let (id, params) = (&message["id"], &message["params"]);
+        if message.get("method").is_none() {
+            return self.take_answer(message);
+        }
+        let (id, params) = (&message["id"], &message["params"]);
         let method = message["method"].as_str().unwrap_or_default();
         match method {
             "tools/call" => {
@@ -85,7 +88,11 @@ let (id, params) = (&message["id"], &message["params"]);
         let is_modern = self.options.era == Era::Modern;
         let says_modern = params["_meta"]["io.modelcontextprotocol/protocolVersion"] == MODERN;
         let reply = match method {
-            "notifications/initialized" | "notifications/roots/list_changed" if self.has(Fault::AskRoots) => self.fetch_roots(send).await,
+            "notifications/initialized" | "notifications/roots/list_changed"
+                if self.has(Fault::AskRoots) =>
+            {
+                self.fetch_roots(send).await
+            }
             _ if id.is_null() => Reply::Nothing,
             "server/discover" if self.has(Fault::DieOnProbe) => std::process::exit(1),
             _ if is_modern && !says_modern => Reply::Error(-32022, "only 2026-07-28".to_owned()),
@@ -106,7 +113,9 @@ let (id, params) = (&message["id"], &message["params"]);
             }
             "tools/list" => self.page(&params["cursor"]),
             "tools/call" => self.call(params, send).await,
-            _ => self.offer(method, params).unwrap_or(Reply::Error(-32601, "Method not found".to_owned())),
+            _ => self
+                .offer(method, params)
+                .unwrap_or(Reply::Error(-32601, "Method not found".to_owned())),
         };
         let (key, text) = match reply {
             Reply::Result(mut result) => {
@@ -132,10 +141,13 @@ let (id, params) = (&message["id"], &message["params"]);
     /// Sends what a modern client gets only by subscribing.
     pub fn notify(&self, method: &str, mut params: Value, send: Sender) {
         let is_for_it = |filter: &Value| {
-            method.ends_with("acknowledged") || method.ends_with("updated") == filter.get("resourceSubscriptions").is_some()
+            method.ends_with("acknowledged")
+                || method.ends_with("updated") == filter.get("resourceSubscriptions").is_some()
         };
         match self.state().subscriptions.iter().rfind(|(_, filter)| is_for_it(filter)) {
-            Some((id, _)) => params["_meta"] = json!({ "io.modelcontextprotocol/subscriptionId": id }),
+            Some((id, _)) => {
+                params["_meta"] = json!({ "io.modelcontextprotocol/subscriptionId": id })
+            }
             None if self.options.era == Era::Modern => return,
             None => {}
         }
