@@ -51,7 +51,11 @@ fn lists_come_from_the_cache_and_start_nothing() {
     home.ok(&["index"]);
     let mut client = home.serve();
     let lists = ["resources/list", "resources/templates/list", "prompts/list"];
-    assert_snapshot!(lists.map(|list| client.request(list, json!({})).result().to_string()).join("\n"), @"");
+    assert_snapshot!(lists.map(|list| client.request(list, json!({})).result().to_string()).join("\n"), @r#"
+    {"resources":[{"uri":"a://own","name":"own","x-new":1},{"uri":"memo://all","name":"memo"},{"uri":"b://own","name":"own","x-new":1},{"uri":"memo://all#toolsift-server=b","name":"memo"}]}
+    {"resourceTemplates":[{"uriTemplate":"file:///{path}","name":"file"},{"uriTemplate":"file:///{path}#toolsift-server=b","name":"file"}]}
+    {"prompts":[{"name":"a__review","arguments":[{"name":"pr"}]},{"name":"b__review","arguments":[{"name":"pr"}]}]}
+    "#);
     assert_eq!((home.starts("a").len(), home.starts("b").len()), (1, 1));
 }
 

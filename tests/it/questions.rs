@@ -102,7 +102,7 @@ fn a_parked_call_resumes_once_and_only_as_itself() {
     let call = ask("old", json!({ "questions": [form("a")] }));
     let first = client.request("tools/call", call.clone());
     let other = repeated(&ask("old", json!({})), &first);
-    assert_snapshot!(client.request("tools/call", other).error(), @"");
+    assert_snapshot!(client.request("tools/call", other).error(), @"Not sent: this answers a question that has expired or was answered before. The call that asked it may have taken effect, so check before repeating it.");
 
     let mut unanswered = call.clone();
     unanswered["requestState"] = first.result()["requestState"].clone();
@@ -161,7 +161,7 @@ fn a_question_that_could_be_another_clients_is_declined() {
     let waiting = clients[0].send_call("old__wait", json!({ "file": home.path("end") }));
     eventually("it waits", || !home.events("old", "call wait").is_empty());
     let reply = converse(&mut clients[1], &ask("old", json!({ "questions": [form("a")] })));
-    assert_snapshot!(reply.text(), @"");
+    assert_snapshot!(reply.text(), @r#"[{"code":-32600,"message":"toolsift: it is not known which client's call this is for"}]"#);
     home.write("end", "");
     clients[0].receive(waiting).text();
     assert!(clients.iter().all(|client| client.notifications.is_empty()));
@@ -184,7 +184,7 @@ fn a_server_is_promised_only_what_the_client_can_do() {
             "the client does not support elicitation/create"
         );
         if era == Era::Legacy {
-            assert_snapshot!(unable("new").error(), @"");
+            assert_snapshot!(unable("new").error(), @"Server new needs the client's input to finish this call, but the client does not support elicitation/create.");
         }
     }
 }
@@ -294,7 +294,7 @@ fn a_call_past_the_limit_of_its_server_is_refused_at_once() {
     let mut client = home.serve();
     client.call("s__echo", json!({})).text();
     let ids = [0; 1024].map(|_| client.send_call("s__wait", json!({ "file": home.path("end") })));
-    assert_snapshot!(client.call("s__echo", json!({})).error(), @"");
+    assert_snapshot!(client.call("s__echo", json!({})).error(), @"Not sent: server s is unavailable: it has 1024 calls under way, which is its limit. Try again when one has finished.");
     home.write("end", "");
     ids.into_iter().for_each(|id| drop(client.receive(id).text()));
 }
