@@ -109,10 +109,8 @@ impl Vault {
     }
 
     pub async fn lock(&self) -> Result<Locked<'_>, LoginError> {
-        let mut folder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        folder.recursive(true).create(&self.folder).map_err(LoginError::file(&self.folder))?;
+        toolsift_config::create_private_folder(&self.folder)
+            .map_err(LoginError::file(&self.folder))?;
         // The login's own file is replaced, which would leave its lock behind.
         let path = self.path.with_extension("lock");
         let lock = File::options().create(true).write(true).truncate(false).open(&path);
