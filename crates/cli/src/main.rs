@@ -28,6 +28,9 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == toolsift_script::WORKER_ARGUMENT) {
+        return toolsift_script::work();
+    }
     let Arguments { command, options } = Arguments::parse();
     logging::start(options.verbose);
     run(command, options).unwrap_or_else(|error| {

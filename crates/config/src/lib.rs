@@ -16,6 +16,8 @@ mod names;
 mod native;
 mod paths;
 mod policy;
+mod results;
+mod scripts;
 mod secret;
 mod server;
 mod settings;
@@ -33,6 +35,8 @@ pub use launch::{LINEAGE_VARIABLE, Launch, LoginPlace, OAuth, Program, Remote, T
 pub use names::{is_safe, safe_name};
 pub use paths::{Paths, create_private_folder};
 pub use policy::{Patterns, Policy, Profile};
+pub use results::{Mask, ResultSettings};
+pub use scripts::{MAX_SCRIPT_BYTES, SavedScript, ScriptSettings};
 pub use secret::{Redactor, Secret};
 pub use server::{ServerConfig, Timeouts, ToolFilter, Trust, Unavailable};
 pub use settings::{
@@ -54,6 +58,9 @@ pub struct Config {
     pub tools: BTreeMap<String, ToolSettings>,
     /// The tools that are listed directly.
     pub pins: Vec<String>,
+    pub results: ResultSettings,
+    pub masks: Vec<Mask>,
+    pub scripts: ScriptSettings,
     pub log: LogSettings,
     pub http: HttpSettings,
     pub policy: Policy,
@@ -102,6 +109,10 @@ impl Config {
         config.is_nested = above.contains(mark);
         config.servers = server::resolve(drafts, source, environment, &format!("{above}/{mark}"));
         config.settle_http_token(environment);
+        // Never from beside another file, where a project may keep scripts of another kind.
+        if let Some(paths) = Paths::discover(environment).ok().filter(|_| config.scripts.is_enabled) {
+            config.scripts.load_saved(&paths.config_file.with_file_name("scripts"), environment);
+        }
         config.files =
             environment.consulted.lock().iter().flat_map(|files| files.iter().cloned()).collect();
         Ok(config)

@@ -73,7 +73,7 @@ impl Profile {
         node.only(&[&RULES[..], &["servers"]].concat())?;
         let servers = node.read(&["servers"], |list| {
             let servers = list.texts()?;
-            match servers.iter().find(|key| !keys.contains(&key.as_str())) {
+            match servers.iter().find(|key| *key != "scripts" && !keys.contains(&key.as_str())) {
                 None => Ok(servers),
                 Some(unknown) => Err(list.mistake(
                     format!("there is no server `{unknown}`"),
@@ -99,6 +99,9 @@ impl Config {
             if profile.servers.as_ref().is_some_and(|keys| !keys.contains(&server.key)) {
                 server.launch = Err(Unavailable::OtherProfile);
             }
+        }
+        if profile.servers.is_some_and(|keys| !keys.iter().any(|key| key == "scripts")) {
+            (self.scripts.saved, self.scripts.problems) = Default::default();
         }
         self.policy.allow.extend(profile.policy.allow);
         self.policy.deny.0.extend(profile.policy.deny.0);

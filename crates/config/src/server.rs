@@ -51,6 +51,7 @@ pub struct ServerConfig {
     pub timeouts: Timeouts,
     /// How many calls it takes at once.
     pub concurrency: Option<usize>,
+    pub is_compact: bool,
     pub tools: ToolFilter,
     pub trust: Trust,
     /// What it starts outside its process group may outlive it.
@@ -162,6 +163,7 @@ pub(crate) struct Draft {
     pub shared_variables: Vec<(String, String)>,
     pub timeouts: Timeouts,
     pub concurrency: Option<usize>,
+    pub is_compact: bool,
     pub tools: ToolFilter,
     pub trust: Trust,
     pub keeps_daemons: bool,
@@ -191,6 +193,7 @@ pub(crate) fn resolve(
             launch: draft.left_out.map_or(launch, Err),
             timeouts: draft.timeouts,
             concurrency: draft.concurrency,
+is_compact: draft.is_compact,
             tools: draft.tools,
             trust: draft.trust,
             keeps_daemons: draft.keeps_daemons,

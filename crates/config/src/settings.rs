@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{Config, Environment, Mistake, tree::Node, variables::Expander};
+use crate::{Config, Environment, Mask, Mistake, ResultSettings, ScriptSettings, tree::Node, variables::Expander};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SearchSettings {
@@ -76,6 +76,10 @@ pub struct ToolSettings {
     pub phrases: Vec<String>,
     /// In place of the server's.
     pub description: Option<String>,
+    /// A jq filter for its results.
+    pub select: Option<String>,
+    /// In place of its server's setting.
+    pub compact: Option<bool>,
 }
 
 /// `base` is the folder that relative paths start from.
@@ -102,11 +106,15 @@ pub(crate) fn read(root: Node, environment: &Environment, base: &Path) -> Result
         config.synonyms.push((word.key.to_owned(), word.texts()?));
     }
     for tool in root.read(&["tools"], Node::members)?.unwrap_or_default() {
-        tool.only(&["phrases", "description"])?;
+        tool.only(&["phrases", "description", "select", "compact"])?;
         let phrases = tool.read(&["phrases"], Node::texts)?.unwrap_or_default();
         let description = tool.read(&["description"], Node::text)?;
-        config.tools.insert(tool.key.to_owned(), ToolSettings { phrases, description });
+        let (select, compact) = (tool.read(&["select"], Node::text)?, tool.read(&["compact"], Node::flag)?);
+config.tools.insert(tool.key.to_owned(), ToolSettings { phrases, description, select, compact });
     }
+    config.results = root.read(&["results"], ResultSettings::read)?.unwrap_or_default();
+    config.masks = root.read(&["mask"], Mask::read)?.unwrap_or_default();
+    config.scripts = root.read(&["scripts"], ScriptSettings::read)?.unwrap_or_default();
     config.pins = root.read(&["pin"], Node::texts)?.unwrap_or_default();
     Ok(config)
 }

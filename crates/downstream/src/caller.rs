@@ -122,6 +122,7 @@ pub struct Caller {
     pub era: Era,
     pub abilities: Abilities,
     pub log_level: Option<Level>,
+    pub wants_progress: bool,
     pub asides: Option<mpsc::Sender<Aside>>,
 }
 
@@ -150,7 +151,7 @@ impl Caller {
     /// What a client cannot keep up with is dropped, so that it holds up nobody else.
     pub(crate) fn tell(&self, notice: Relayed) {
         let is_wanted = match (notice.method.as_str(), self.log_level) {
-            (PROGRESS, _) => true,
+            (PROGRESS, _) => self.wants_progress,
             (LOG, Some(least)) => Level::named(&notice.params["level"]) >= Some(least),
             _ => self.era == Era::Legacy,
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::{
-    catalog::Entry,
+Reader, catalog::Entry, results::Contract,
     naming::{direct_name, tool_name},
     snapshot::{ServerEntry, Snapshot},
 };
@@ -41,7 +41,10 @@ impl Snapshot {
                 definition["inputSchema"] = schema.into();
                 definition["inputSchema"]["type"] = "object".into();
             }
-            if definition["outputSchema"]["type"] != "object" {
+            // A preview or a shaped result would break the promise, and clients check it.
+            let is_exact = self.is_passthrough
+                || Contract::configured(&self.settings, &tool.name, Reader::Model).is_for_every_byte();
+            if definition["outputSchema"]["type"] != "object" || !is_exact {
                 definition.as_object_mut().map(|members| members.shift_remove("outputSchema"));
             }
             if !definition["_meta"].is_object() {

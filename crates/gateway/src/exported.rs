@@ -3,7 +3,6 @@
 use std::{
     fs, io,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use serde::Deserialize;
@@ -14,7 +13,7 @@ use toolsift_downstream::Inventory;
 use crate::{
     Gateway,
     naming::server_names,
-    snapshot::{Health, ServerEntry},
+    snapshot::ServerEntry,
     vet::vet,
 };
 
@@ -72,6 +71,15 @@ impl Gateway {
         files.collect()
     }
 
+    /// The server, full name and definition of each tool, as the model would see it.
+    pub fn definitions(&self) -> Vec<(String, String, Value)> {
+        let snapshot = self.published.current();
+        let tools = snapshot.catalog().tools.iter().map(|tool| {
+            (snapshot.servers[tool.server].name.clone(), tool.name.to_string(), tool.definition())
+        });
+        tools.collect()
+    }
+
     /// Offers the tools in `folder` in place of the config's servers. They cannot be called.
     pub fn use_exported(&self, folder: &Path) -> Result<(), ExportError> {
         let entries = fs::read_dir(folder).map_err(at(folder))?.flatten();
@@ -97,22 +105,13 @@ impl Gateway {
             let File { server: key, tools, instructions, protocol_version, .. } = file;
             let protocol = protocol_version.unwrap_or_default();
             let same = configured.server(&name);
+            let listing = vet(Inventory { protocol, instructions, tools, ..Inventory::default() });
             ServerEntry {
                 description: same.and_then(|server| server.description.clone()),
                 filter: same.map(|server| server.filter.clone()).unwrap_or_default(),
-                listing: Some(Arc::new(vet(Inventory {
-                    protocol,
-                    instructions,
-                    tools,
-                    ..Inventory::default()
-                }))),
                 skips_phrasebook: same.is_some_and(|server| server.skips_phrasebook),
-                trust: Default::default(),
-                review: Arc::default(),
-                health: Health::Up,
-                link: None,
                 key,
-                name,
+                ..ServerEntry::listed(name, listing)
             }
         });
         self.published

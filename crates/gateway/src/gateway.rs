@@ -11,14 +11,14 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use toolsift_config::{Config, Paths, ServerConfig};
 use toolsift_downstream::{Audience, Era, Host, Observer, Server};
 use toolsift_search::Synonyms;
-use toolsift_store::{Failure, Listing, Store, StoreError};
+use toolsift_store::{Failure, Listing, Results, Store, StoreError};
 
 use crate::{
     embeddings::Embeddings,
     naming::server_names,
     offers::Links,
     recorder::Recorder,
-    reload::Source,
+reload::Source, results::Keeper, mask::Masker,
     service::{MAX_REQUESTS, Parking},
     snapshot::{Health, Link, Published, ServerEntry, Settings},
     trust::Reviewer,
@@ -44,6 +44,7 @@ pub struct Gateway {
     pub(crate) requests: Semaphore,
     pub(crate) parking: Arc<Parking>,
     pub(crate) links: Links,
+    pub(crate) keeper: Keeper,
     pub(crate) tasks: TaskTracker,
     pub(crate) closing: CancellationToken,
 }
@@ -67,6 +68,7 @@ impl Gateway {
             requests: Semaphore::new(MAX_REQUESTS),
             parking: Arc::default(),
             links: Links::default(),
+keeper: Keeper::new(Results::open(&paths.state_dir)),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         };
@@ -76,13 +78,16 @@ impl Gateway {
 
     /// Puts a config in force. A server whose definition is unchanged goes on running.
     pub(crate) fn apply(&self, config: Config) {
-        let Config { servers, search, catalog, synonyms, tools, mut pins, log, policy, .. } =
+        let Config { servers, search, catalog, synonyms, tools, mut pins, log, policy, results, masks, scripts, .. } =
             config;
         let mut seen = std::collections::HashSet::new();
         pins.retain(|pin| seen.insert(pin.clone()));
         let names =
             server_names(&servers.iter().map(|server| server.key.as_str()).collect::<Vec<_>>());
         let redactors = servers.iter().map(|server| server.redactor.clone()).collect();
+        let compact = names.iter().zip(&servers).filter(|(_, server)| server.is_compact);
+        let compact_servers = compact.map(|(name, _)| name.clone()).collect();
+        let masker = Masker::new(masks, &self.paths.state_dir);
         self.published.change(|snapshot| {
             let mut old = snapshot.servers.clone();
             let entries = names.into_iter().zip(servers).map(|(name, config)| {
@@ -111,11 +116,10 @@ impl Gateway {
                     listing,
                     trust,
                     review: review.unwrap_or_default(),
-                    health,
-                    link,
-                }
+health, link, runs_scripts: false,                }
             });
-            let entries = entries.collect();
+            let mut entries: Vec<_> = entries.collect();
+entries.extend(ServerEntry::of_scripts(&scripts, &entries));
             old.iter()
                 .filter_map(|server| server.link.as_ref())
                 .for_each(|link| link.dropped.cancel());
@@ -134,8 +138,7 @@ impl Gateway {
                     pins,
                     policy,
                     catalog,
-                    log,
-                    redactors,
+results, compact_servers, masker, scripts, log,                    redactors,
                     embeddings,
                 }
                 .into(),

@@ -13,10 +13,13 @@ mod embeddings;
 mod era;
 mod exported;
 mod gateway;
+mod mask;
 mod naming;
 mod offers;
 mod recorder;
 mod reload;
+mod results;
+mod scripts;
 mod search;
 mod service;
 mod snapshot;
@@ -27,11 +30,12 @@ mod tuning;
 mod upkeep;
 mod vet;
 
-pub use call::{CallFailure, CallRequest, Route, ToolResult};
+pub use call::{CallFailure, CallRequest, Reader, Route, ToolResult};
 pub use embeddings::NoEmbeddings;
 pub use exported::ExportError;
 pub use gateway::Gateway;
 pub use naming::server_names;
+pub use results::{ReadError, ReadRequest};
 pub use search::{
     Answered, Candidate, Explanation, Format, SearchError, SearchReply, SearchRequest,
 };
@@ -40,3 +44,8 @@ pub use status::{ServerStatus, State};
 pub use trust::{ApproveError, Change, ChangeKind, Effect, Part, Pending};
 pub use tuning::{Proposal, TuneError};
 pub use upkeep::Scope;
+
+/// Two letters for each byte. Without digits, no mask takes an id for a number.
+fn letters(bytes: &[u8]) -> String {
+    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|half| char::from(b'a' + half)).collect()
+}

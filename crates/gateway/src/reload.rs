@@ -41,7 +41,7 @@ struct Stamp {
 impl Stamp {
     /// A pipe has none, since it cannot be read twice.
     fn of(path: &Path) -> Option<Self> {
-        let file = path.metadata().ok().filter(|file| file.is_file())?;
+        let file = path.metadata().ok().filter(|file| file.is_file() || file.is_dir())?;
         let target = path.canonicalize().unwrap_or_default();
         Some(Self { modified: file.modified().ok()?, size: file.len(), target })
     }

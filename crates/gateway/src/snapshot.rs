@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use toolsift_config::{
-    CatalogSettings, Launch, LogSettings, Policy, Redactor, SearchSettings, ServerConfig,
+    CatalogSettings, Launch, LogSettings, Policy, Redactor, ResultSettings, ScriptSettings, SearchSettings, ServerConfig,
     ToolFilter, ToolSettings, Trust, Unavailable,
 };
 use toolsift_downstream::Server;
@@ -17,7 +17,7 @@ use toolsift_search::Synonyms;
 use toolsift_shape::text::one_line;
 use toolsift_store::{Failure, Listing};
 
-use crate::{catalog::Catalog, embeddings::Embeddings, offers::Offers, trust::Review};
+use crate::{catalog::Catalog, embeddings::Embeddings, mask::Masker, offers::Offers, trust::Review};
 
 #[derive(Clone)]
 pub(crate) struct ServerEntry {
@@ -35,6 +35,8 @@ pub(crate) struct ServerEntry {
     pub health: Health,
     /// Absent for a server that is off, or that is only an exported file.
     pub link: Option<Arc<Link>>,
+    /// Its tools are the saved scripts.
+    pub runs_scripts: bool,
 }
 
 pub(crate) struct Link {
@@ -77,6 +79,23 @@ pub(crate) enum Health {
 }
 
 impl ServerEntry {
+    /// Tools with no server behind them.
+    pub fn listed(name: String, listing: Listing) -> Self {
+        Self {
+            key: name.clone(),
+            name,
+            description: None,
+            filter: ToolFilter::default(),
+            skips_phrasebook: false,
+            listing: Some(listing.into()),
+            trust: Trust::default(),
+            review: Arc::default(),
+            health: Health::Up,
+            link: None,
+            runs_scripts: false,
+        }
+    }
+
     /// A copy that does not keep the server from stopping once the config drops it.
     pub fn unlinked(&self) -> Self {
         Self { link: None, ..self.clone() }
@@ -124,6 +143,11 @@ pub(crate) struct Settings {
     pub pins: Vec<String>,
     pub policy: Policy,
     pub catalog: CatalogSettings,
+    pub results: ResultSettings,
+    /// The names of those whose results are compacted.
+    pub compact_servers: Vec<String>,
+    pub masker: Masker,
+    pub scripts: ScriptSettings,
     pub log: LogSettings,
     /// Of every server in the config, in use or not.
     pub redactors: Vec<Redactor>,

@@ -9,6 +9,8 @@ use crate::{Gateway, snapshot::Snapshot};
 pub(crate) const SEARCH_TOOLS: &str = "search_tools";
 pub(crate) const CALL_TOOL: &str = "call_tool";
 pub(crate) const CALL_READONLY_TOOL: &str = "call_readonly_tool";
+pub(crate) const READ_RESULT: &str = "read_result";
+pub(crate) const RUN_SCRIPT: &str = "run_script";
 
 /// Some clients cut a description at 2,048 characters, and show only some 250 of the
 /// instructions up front.
@@ -28,7 +30,7 @@ impl Gateway {
 impl Snapshot {
     pub fn instructions(&self) -> String {
         if self.is_passthrough {
-            return self.all_instructions();
+            return self.settings.masker.mask(&self.all_instructions()).into_owned();
         }
         format!(
             "Use {SEARCH_TOOLS} before giving up or using a shell for: {}.",
@@ -73,6 +75,7 @@ impl Snapshot {
                     "name": { "type": "string" },
                     // Some providers empty an object that does not say it is open.
                     "arguments": { "type": "object", "additionalProperties": true },
+                    "select": { "type": "string", "description": "jq filter" },
                 },
                 "required": ["name"],
             },
@@ -84,7 +87,36 @@ impl Snapshot {
             "inputSchema": call["inputSchema"],
             "annotations": { "readOnlyHint": true },
         });
-        let mut tools = [vec![search, call, read], self.pinned()].concat();
+        let stored = json!({
+            "name": READ_RESULT,
+            "description": "Read a stored result by jq, regex or byte offset.",
+            "inputSchema": {
+                "type": "object",
+                "properties": {
+                    "handle": { "type": "string" },
+                    "select": { "type": "string" },
+                    "grep": { "type": "string" },
+                    "offset": { "type": "integer" },
+                },
+                "required": ["handle"],
+            },
+            "annotations": { "readOnlyHint": true },
+        });
+        let script = json!({
+            "name": RUN_SCRIPT,
+            "description": "Run JavaScript to chain calls or move data unseen. await \
+                tools.server.tool(args) or call(name, args) gives parsed JSON or text, or throws. \
+                Also search(query), read(handle). Only logs and the return value come back.",
+            "inputSchema": {
+                "type": "object",
+                "properties": { "code": { "type": "string" } },
+                "required": ["code"],
+            },
+            "annotations": { "destructiveHint": true },
+        });
+        let mut tools = vec![search, call, read, stored];
+        tools.extend(self.settings.scripts.is_enabled.then_some(script));
+        tools.extend(self.pinned());
         for tool in &mut tools {
             // Without it, a client that defers schemas would have to search for our search.
             tool["_meta"]["anthropic/alwaysLoad"] = true.into();

@@ -9,6 +9,8 @@ mod call_log;
 mod catalog;
 mod database;
 mod listing;
+mod masks;
+mod results;
 mod vectors;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -18,6 +20,8 @@ pub use call_log::{CallLog, Event, Happening};
 pub use catalog::Store;
 pub use database::StoreError;
 pub use listing::{Failure, Listing, Tool};
+pub use masks::Masks;
+pub use results::{Document, Results, Retention};
 pub use vectors::VectorCache;
 
 fn milliseconds(time: SystemTime) -> i64 {

@@ -1,12 +1,12 @@
 use std::{
     io::{IsTerminal, stdin},
-    process::ExitCode,
+process::ExitCode, sync::Arc,
 };
 
 use anyhow::{Result, bail};
 use serde_json::Value;
 use toolsift_config::read_stdin;
-use toolsift_gateway::{CallFailure, CallRequest, Gateway, Route, ToolResult};
+use toolsift_gateway::{CallFailure, CallRequest, Gateway, Reader, Route, ToolResult};
 
 use super::exit_code;
 use crate::{context::Context, output};
@@ -21,6 +21,12 @@ pub struct Call {
     /// Refuse unless the tool is known to be read-only
     #[arg(long)]
     read_only: bool,
+    /// A jq filter for the result
+    #[arg(long, value_name = "FILTER")]
+    select: Option<String>,
+    /// Store a large result and print its preview, as for a model
+    #[arg(long)]
+    preview: bool,
     /// Approve the call, where the policy would ask
     #[arg(long)]
     yes: bool,
@@ -40,30 +46,37 @@ impl Call {
         let result = async {
             let mut request = request?;
             request.route = if self.read_only { Route::ReadOnly } else { Route::Any };
-            request.is_approved = self.yes;
+            request.reader = if self.preview { Reader::Model } else { Reader::Shell };
+(request.approves_all, request.select) = (self.yes, self.select);
             call_asking(&gateway, request).await
         };
-        let result = result.await;
-        if let Err(CallFailure::NeedsApproval(tool)) = &result {
-            bail!("{tool} needs your approval\n  help: run this in a terminal, or add --yes");
-        }
-        let result = if self.json { result.unwrap_or_else(ToolResult::error) } else { result? };
-        if self.json {
-            output::print_json(&result.json())?;
-        } else {
-            output::print(&as_text(&result))?;
-        }
-        Ok(exit_code(!result.is_error()))
+        print(result.await, self.json)
     }
 }
 
+/// Our notes on a result go to stderr, so that its text can be piped.
+pub fn print(result: Result<ToolResult, CallFailure>, as_json: bool) -> Result<ExitCode> {
+    if let Err(CallFailure::NeedsApproval(tool)) = &result {
+        bail!("{tool} needs your approval\n  help: run this in a terminal, or add --yes");
+    }
+    let result = if as_json { result.unwrap_or_else(ToolResult::error) } else { result? };
+    let status = exit_code(!result.is_error());
+    if as_json {
+        output::print_json(&result.json())?;
+    } else {
+        output::print(&as_text(&result))?;
+        result.notes.iter().for_each(|note| output::say(note));
+    }
+    Ok(status)
+}
+
 async fn call_asking(
-    gateway: &Gateway,
+    gateway: &Arc<Gateway>,
     mut request: CallRequest,
 ) -> Result<ToolResult, CallFailure> {
     loop {
         let spinner = output::spinner("calling".to_owned());
-        let result = gateway.call(&request).await;
+        let result = gateway.call(&mut request).await;
         drop(spinner);
         match result {
             Err(CallFailure::NeedsApproval(tool)) if stdin().is_terminal() => {

@@ -9,11 +9,14 @@ mod explain;
 mod import;
 mod index;
 mod login;
+mod read;
 mod remove;
+mod run;
 mod search;
 mod serve;
 mod status;
 mod tune;
+mod types;
 
 use std::process::ExitCode;
 
@@ -35,6 +38,12 @@ pub enum Command {
     Search(search::Search),
     /// Call a tool
     Call(call::Call),
+    /// Print a stored result, or part of it
+    Read(read::Read),
+    /// Run a script that calls tools
+    Run(run::Run),
+    /// Write a TypeScript file for each tool
+    Types(types::Types),
     /// Show what is known of each server, without starting any
     Status(status::Status),
     /// Show the tool definitions that have changed, and accept them
@@ -65,7 +74,10 @@ impl Command {
             Self::Index(index) => index.run(context).await,
             Self::Search(search) => search.run(context).await,
             Self::Call(call) => call.run(context).await,
-            Self::Status(status) => status.run(context),
+            Self::Read(read) => read.run(context).await,
+Self::Run(run) => run.run(context).await,
+Self::Types(types) => types.run(context).await,
+Self::Status(status) => status.run(context),
             Self::Approve(approve) => approve.run(context).await,
             Self::Doctor(doctor) => doctor.run(context).await,
             Self::Login(login) => login.run(context).await,

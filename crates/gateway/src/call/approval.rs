@@ -15,8 +15,8 @@ impl Gateway {
         self: &Arc<Self>,
         mut request: CallRequest,
     ) -> Result<ToolResult, CallFailure> {
-        let caller = &request.origin.caller;
-        match self.call(&request).await {
+        let (result, caller) = (self.call(&mut request).await, &request.origin.caller);
+        match result {
             Err(CallFailure::NeedsApproval(_))
                 if caller.abilities.can_answer(ELICIT, &Value::Null) => {}
             result => return result,
@@ -31,6 +31,6 @@ impl Gateway {
         (request.is_approved, request.origin.repeats_itself) = (true, false);
         request.origin.retry.clear();
         self.follow_config().await;
-        self.call(&request).await
+        self.call(&mut request).await
     }
 }

@@ -57,6 +57,16 @@ pub enum CallFailure {
          asked it may have taken effect, so check before repeating it."
     )]
     Stale,
+    #[error("Not sent: {whose} is not a jq filter that can run: {cause}.")]
+    BadFilter { whose: &'static str, cause: String },
+    #[error("Not sent: {0}.")]
+    Placeholder(#[from] crate::mask::UnknownPlaceholder),
+    #[error("Not run: the user has turned scripts off.")]
+    NoScripts,
+    #[error("Not run: `code` must be the text of a script.")]
+    NoCode,
+    #[error("Not run: a script may have {} MiB.", toolsift_config::MAX_SCRIPT_BYTES >> 20)]
+    LongScript,
 }
 
 impl CallFailure {
@@ -74,12 +84,16 @@ impl CallFailure {
         }
     }
 
+    pub(crate) fn was_sent(&self) -> bool {
+        matches!(self.kind(), "server_error" | "outcome_unknown")
+    }
+
     /// A word for the call log.
     pub(super) fn kind(&self) -> &'static str {
         match self {
             Self::UnknownTool { .. } => "unknown_tool",
-            Self::Malformed(_) | Self::BadArguments { .. } | Self::Stale => "bad_arguments",
-            Self::Denied(_) | Self::Withheld { .. } | Self::NotReadOnly(_) => "denied",
+            Self::Malformed(_) | Self::BadArguments { .. } | Self::Stale | Self::BadFilter { .. } | Self::Placeholder(_) | Self::NoCode | Self::LongScript => "bad_arguments",
+            Self::Denied(_) | Self::NoScripts | Self::Withheld { .. } | Self::NotReadOnly(_) => "denied",
             Self::NeedsApproval(_) | Self::Declined(_) => "needs_approval",
             Self::Down { .. } => "server_down",
             Self::Refused { .. } | Self::Failed { .. } | Self::Unfinished { .. } => "server_error",

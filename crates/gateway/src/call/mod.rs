@@ -29,7 +29,7 @@ pub(crate) use check::Checker;
 pub use failure::CallFailure;
 use failure::shown;
 use recheck::needs_live_listing;
-pub use request::{CallRequest, Route};
+pub use request::{CallRequest, Reader, Route};
 pub use result::ToolResult;
 
 const NEAR_NAMES: usize = 3;
@@ -37,24 +37,38 @@ const NEAR_NAME_TOKENS: usize = 100;
 const LONGEST_NAME: usize = 400;
 
 impl Gateway {
-    pub async fn call(&self, request: &CallRequest) -> Result<ToolResult, CallFailure> {
+    pub async fn call(self: &Arc<Self>, request: &mut CallRequest) -> Result<ToolResult, CallFailure> {
         let started = Instant::now();
-        let result = self.send(request).await;
-        let outcome = match &result {
+        let result = async {
+            self.published.current().settings.masker.unmask(&mut request.arguments)?;
+            let contract = self.contract(request).await?;
+            let mut result = self.send(request).await?;
+            self.shape(&mut result, &contract).await;
+            Ok(result)
+        };
+        let result = result.await;
+        // Any text at all may have been given as the name.
+        let is_known = self.has_tool(&request.name);
+        let name = if is_known { &request.name } else { &self.redacted(&request.name) };
+        self.record_call(started, clip(name, LONGEST_NAME), &result);
+        result
+    }
+
+    pub(crate) fn record_call(&self, started: Instant, tool: String, result: &Result<ToolResult, CallFailure>) {
+        let outcome = match result {
             Ok(result) if result.is_error() => "tool_error",
             Ok(result) if result.wants_input() => "input_required",
             Ok(_) => "ok",
             Err(failure) => failure.kind(),
         };
-        // Any text at all may have been given as the name.
-        let is_known = self.has_tool(&request.name);
-        let name = if is_known { &request.name } else { &self.redacted(&request.name) };
-        let tool = clip(name, LONGEST_NAME);
         self.record(started, Happening::Call { tool, outcome: outcome.to_owned() });
-        result
     }
 
-    async fn send(&self, request: &CallRequest) -> Result<ToolResult, CallFailure> {
+    pub fn masked(&self, text: &str) -> String {
+        self.published.current().settings.masker.mask(text).into_owned()
+    }
+
+    async fn send(self: &Arc<Self>, request: &CallRequest) -> Result<ToolResult, CallFailure> {
         let mut snapshot = self.published.current();
         let (tool, _) = match self.admit(&snapshot, request) {
             Err(refusal @ (CallFailure::Denied(_) | CallFailure::NotReadOnly(_))) => {
@@ -74,6 +88,10 @@ impl Gateway {
         };
         // Last, so that nobody is asked about a call that would be refused.
         check_approval(&snapshot, tool, request)?;
+        if let Some(script) = snapshot.saved_script(tool) {
+            drop(snapshot);
+            return self.run_saved(script, request).await;
+        }
         // A long call must not keep other servers from stopping once the config drops them.
         let (tool, server) = (&tool.clone(), &snapshot.servers[tool.server].clone());
         drop(snapshot);
@@ -93,10 +111,11 @@ impl Gateway {
             self.recheck(server, request)?;
         }
         let mut answer = answer.map_err(|error| self.explain(error, tool, server))?;
-        self.links.secure(&self.published.current(), &server.name, &mut answer.result, "content");
-        let mut result = ToolResult::read(answer.result, &server.name)?;
+        let snapshot = self.published.current();
+        self.links.secure(&snapshot, &server.name, &mut answer.result, "content");
+        let mut result = ToolResult::read(snapshot.settings.masker.mask_result(answer.result), &server.name)?;
         if answer.restarted && !result.wants_input() {
-            result.append(&format!(
+            result.notes.push(format!(
                 "Note: {} has restarted since its last call, so any state that it held is gone.",
                 server.name
             ));
@@ -193,7 +212,7 @@ fn check_approval(
     tool: &Entry,
     request: &CallRequest,
 ) -> Result<(), CallFailure> {
-    if snapshot.catalog().access(tool).needs_approval && !request.is_approved {
+    if snapshot.catalog().access(tool).needs_approval && !request.is_approved && !request.approves_all {
         return Err(CallFailure::NeedsApproval(request.name.clone()));
     }
     Ok(())
@@ -201,8 +220,8 @@ fn check_approval(
 
 /// A server that was listed and then stopped may have been upgraded since.
 fn has_live_listing(server: &ServerEntry) -> bool {
-    matches!(server.health, Health::Up)
-        && server.link.as_ref().is_some_and(|link| link.server.is_connected())
+    let is_connected = server.link.as_ref().is_some_and(|link| link.server.is_connected());
+    server.runs_scripts || (matches!(server.health, Health::Up) && is_connected)
 }
 
 fn unknown(snapshot: &Snapshot, name: &str) -> CallFailure {

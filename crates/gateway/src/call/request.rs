@@ -1,11 +1,14 @@
 //! A call as models write it, which is not always as they were asked to.
 
+use std::sync::Arc;
+
 use rmcp::model::JsonObject;
 use serde_json::Value;
 use toolsift_downstream::Origin;
 use toolsift_shape::text::visible_json;
 
 use super::CallFailure;
+use crate::scripts::Ledger;
 
 /// What models call `arguments` when they forget.
 const OTHER_SPELLINGS: [&str; 4] = ["args", "params", "parameters", "input"];
@@ -19,6 +22,18 @@ pub enum Route {
     Passthrough,
 }
 
+/// Who gets the result.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Reader {
+    #[default]
+    Model,
+    /// It has no budget.
+    Shell,
+    /// It has no budget and no contract, since it does its own selecting.
+    Script,
+}
+
+#[derive(Clone)]
 pub struct CallRequest {
     pub(crate) name: String,
     /// Always an object.
@@ -26,7 +41,14 @@ pub struct CallRequest {
     pub route: Route,
     /// The user has said yes to this very call.
     pub is_approved: bool,
+    /// The user has said yes to it and, if it is a script, to whatever it calls.
+    pub approves_all: bool,
+    /// A jq filter for the result.
+    pub select: Option<String>,
+    pub reader: Reader,
     pub(crate) origin: Origin,
+    /// Of the script that makes it.
+    pub(crate) ledger: Option<Arc<Ledger>>,
 }
 
 impl CallRequest {
@@ -38,7 +60,7 @@ impl CallRequest {
             arguments,
             route: Route::Any,
             is_approved: false,
-            origin: Origin::default(),
+            approves_all: false, select: None, reader: Reader::Model, origin: Origin::default(), ledger: None,
         })
     }
 
@@ -59,6 +81,15 @@ impl CallRequest {
     /// Reads the arguments of `call_tool`, repairing only what can mean one thing.
     pub(crate) fn parse(call: Value) -> Result<Self, CallFailure> {
         let mut call = object(call)?;
+        let select = match call.shift_remove("select").unwrap_or_default() {
+            Value::String(select) => Some(select).filter(|select| !select.trim().is_empty()),
+            Value::Null => None,
+            _ => return Err(CallFailure::Malformed("`select` must be a jq filter".to_owned())),
+        };
+        Ok(Self { select, ..Self::named_in(call)? })
+    }
+
+    fn named_in(mut call: JsonObject) -> Result<Self, CallFailure> {
         let Some(Value::String(name)) = call.shift_remove("name") else {
             return Err(CallFailure::Malformed("`name` must be the name of a tool".to_owned()));
         };

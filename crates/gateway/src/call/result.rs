@@ -2,31 +2,57 @@
 
 use std::fmt::Display;
 
+use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use toolsift_downstream::{Era, wants_input};
 use toolsift_shape::text::{clip, one_line};
+use toolsift_store::Document;
 use toolsift_wire::{RawObject, RawResult};
 
 use super::CallFailure;
+use crate::results::document::{self, document};
 
-pub struct ToolResult(RawObject);
+#[derive(Clone, Default)]
+pub struct ToolResult {
+    members: RawObject,
+    /// Our own words about it. A client gets them as further blocks.
+    pub notes: Vec<String>,
+}
+
+/// A block of `content`, as far as it is text.
+#[derive(Deserialize)]
+struct Block<'a> {
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+    #[serde(borrow)]
+    resource: Option<Box<Block<'a>>>,
+}
+
+fn text_of(block: &RawValue) -> Option<&RawValue> {
+    let block: Block = serde_json::from_str(block.get()).ok()?;
+    block.text.or(block.resource.and_then(|resource| resource.text))
+}
+
+fn text_block(text: &str) -> Option<Box<RawValue>> {
+    serde_json::value::to_raw_value(&json!({ "type": "text", "text": text })).ok()
+}
 
 impl ToolResult {
     pub fn text(text: &str) -> Self {
-        let mut result = Self(RawObject::default());
+        let mut result = Self::default();
         result.append(text);
         result
     }
 
     pub fn error(cause: impl Display) -> Self {
         let mut result = Self::text(&cause.to_string());
-        result.0.set("isError", &true);
+        result.members.set("isError", &true);
         result
     }
 
-    pub(super) fn read(result: RawObject, server: &str) -> Result<Self, CallFailure> {
-        let mut result = Self(result);
-        match result.0.get::<String>("resultType").as_deref() {
+    pub(super) fn read(members: RawObject, server: &str) -> Result<Self, CallFailure> {
+        let mut result = Self { members, notes: Vec::new() };
+        match result.members.get::<String>("resultType").as_deref() {
             None | Some("complete") => {}
             Some("input_required") => return Ok(result),
             Some(kind) => {
@@ -37,42 +63,82 @@ impl ToolResult {
         }
         // Some clients show the model nothing but `content`.
         let is_empty = |list: &str| list.trim_start_matches('[').trim_start().starts_with(']');
-        if result.0.text("content").is_none_or(is_empty) {
-            match result.0.text("structuredContent").map(str::to_owned) {
+        if result.members.text("content").is_none_or(is_empty) {
+            match result.members.text("structuredContent").map(str::to_owned) {
                 Some(structured) => result.append(&structured),
-                None => result.0.set("content", &json!([])),
+                None => result.members.set("content", &json!([])),
             }
         }
         Ok(result)
     }
 
-    pub(super) fn append(&mut self, text: &str) {
-        let mut blocks: Vec<Box<RawValue>> = self.0.get("content").unwrap_or_default();
-        blocks.extend(serde_json::value::to_raw_value(&json!({ "type": "text", "text": text })));
-        self.0.set("content", &blocks);
+    pub(crate) fn append(&mut self, text: &str) {
+        let mut blocks: Vec<Box<RawValue>> = self.members.get("content").unwrap_or_default();
+        blocks.extend(text_block(text));
+        self.members.set("content", &blocks);
+    }
+
+    /// Puts `text` in place of all that [`Self::document`] holds. Images and links stay.
+    pub(crate) fn replace_text(&mut self, text: &str) {
+        let others = self.raw_blocks().into_iter().filter(|block| text_of(block).is_none());
+        let blocks: Vec<_> = text_block(text).into_iter().chain(others.map(ToOwned::to_owned)).collect();
+        self.members.set("content", &blocks);
+        self.members.remove("structuredContent");
     }
 
     pub fn is_error(&self) -> bool {
-        self.0.get("isError") == Some(true)
+        self.members.get("isError") == Some(true)
+    }
+
+    pub(crate) fn wants_input(&self) -> bool {
+        wants_input(&self.members)
+    }
+
+    /// At least as many as its text has, and so as its tokens.
+    pub(crate) fn bytes(&self) -> usize {
+        let parts = ["content", "structuredContent"].map(|key| self.members.text(key));
+        parts.into_iter().flatten().map(str::len).sum()
+    }
+
+    pub(crate) fn document(&self) -> Document {
+        let texts = self.raw_blocks().into_iter().filter_map(text_of).map(RawValue::get);
+        // Text with half a character in it can be kept only as the JSON that it came as.
+        let texts = texts.map(|json| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()));
+        let text = texts.reduce(|text: String, next| text + "\n" + &next).unwrap_or_default();
+        document(text, self.members.text("structuredContent"))
+    }
+
+    /// What a script gets, as JSON: the data or the text, or with an image all the blocks.
+    pub(crate) fn value(&self) -> String {
+        let is_text = self.raw_blocks().into_iter().all(|block| text_of(block).is_some());
+        match self.members.text("content") {
+            Some(blocks) if !is_text && self.members.text("structuredContent").is_none() => {
+                blocks.to_owned()
+            }
+            _ => document::json(&self.document()),
+        }
     }
 
     /// Each block of `content`, or its text where that cannot be parsed.
     pub fn blocks(&self) -> Vec<Value> {
-        let blocks: Vec<&RawValue> = self.0.get("content").unwrap_or_default();
-        let parse =
-            |raw: &str| serde_json::from_str(raw).unwrap_or_else(|_| json!({ "text": raw }));
-        blocks.into_iter().map(|block| parse(block.get())).collect()
+        let parse = |raw: &str| serde_json::from_str(raw).unwrap_or_else(|_| json!({ "text": raw }));
+        self.raw_blocks().into_iter().map(|block| parse(block.get())).collect()
     }
 
-    pub fn json(&self) -> String {
-        RawResult::from(&self.0).as_str().to_owned()
-    }
-
-    pub(super) fn wants_input(&self) -> bool {
-        wants_input(&self.0)
+    pub fn json(self) -> String {
+        RawResult::from(&self.with_notes()).as_str().to_owned()
     }
 
     pub(crate) fn for_client(self, era: Era) -> RawResult {
-        crate::era::fit(self.0, "tools/call", era)
+        crate::era::fit(self.with_notes(), "tools/call", era)
+    }
+
+    fn with_notes(mut self) -> RawObject {
+        std::mem::take(&mut self.notes).iter().for_each(|note| self.append(note));
+        self.members
+    }
+
+    fn raw_blocks(&self) -> Vec<&RawValue> {
+        self.members.get("content").unwrap_or_default()
     }
 }

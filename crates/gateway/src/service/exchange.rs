@@ -15,6 +15,8 @@ use tokio::{sync::mpsc, time::sleep};
 use toolsift_downstream::{Aside, ELICIT, Era, PROGRESS, Question};
 use toolsift_wire::{During, RawResult, Relayed};
 
+use crate::mask::Masker;
+
 /// How long a user has to answer.
 pub(super) const PATIENCE: Duration = Duration::from_secs(30 * 60);
 /// How many messages may wait for a slow client.
@@ -35,8 +37,7 @@ impl Exchange {
     pub async fn advance(
         &mut self,
         era: Era,
-        context: &RequestContext<RoleServer>,
-    ) -> Option<Reply> {
+        context: &RequestContext<RoleServer>, masker: &Masker) -> Option<Reply> {
         let Self { work, asides, open } = self;
         open.retain(|question| !question.answer.is_closed());
         let token = context.meta.get_progress_token().map(|token| json!(token));
@@ -45,7 +46,7 @@ impl Exchange {
             while let Some(aside) =
                 if open.is_empty() { asides.recv().await } else { asides.try_recv().ok() }
             {
-                match aside {
+                match masked(aside, masker) {
                     Aside::Question(question) if era == Era::Modern => add(open, question),
                     aside => pass_on(aside, &context.peer, Some(&context.id), token.as_ref()).await,
                 }
@@ -62,6 +63,15 @@ impl Exchange {
             has_questions = &mut relay => if has_questions { None } else { Some(work.await) },
         }
     }
+}
+
+/// A form goes to the user, and all else may reach a model.
+pub(super) fn masked(mut aside: Aside, masker: &Masker) -> Aside {
+    let (Aside::Notice(message) | Aside::Question(Question { asked: message, .. })) = &mut aside;
+    if message.method != ELICIT {
+        masker.mask_value(&mut message.params);
+    }
+    aside
 }
 
 fn add(open: &mut Vec<Question>, mut question: Question) {

@@ -52,12 +52,13 @@ impl List {
     /// Rendered once, however many clients there are.
     fn in_snapshot(self, snapshot: &Snapshot) -> &Arc<RawValue> {
         snapshot.derived.lists[self as usize].get_or_init(|| {
-            let items: Vec<Value> = match self {
+            let mut items = Value::from(match self {
                 Self::Tools => snapshot.tools(),
                 Self::Prompts => snapshot.offers().prompts.definitions(),
                 Self::Resources => snapshot.offers().resources.definitions(),
                 Self::Templates => snapshot.offers().templates.definitions(),
-            };
+            });
+            snapshot.settings.masker.mask_value(&mut items);
             serde_json::value::to_raw_value(&items).unwrap_or_default().into()
         })
     }

@@ -11,9 +11,9 @@ use toolsift_downstream::{ELICIT, Era, Origin};
 
 use super::exchange::Reply;
 use crate::{
-    CallFailure, CallRequest, Gateway, SearchRequest, ToolResult,
+    CallFailure, CallRequest, Gateway, ReadRequest, SearchRequest, ToolResult,
     call::Route,
-    tools::{CALL_READONLY_TOOL, CALL_TOOL, SEARCH_TOOLS},
+    tools::{CALL_READONLY_TOOL, CALL_TOOL, READ_RESULT, RUN_SCRIPT, SEARCH_TOOLS},
 };
 
 /// The error with which a legacy server sends the user to a web page.
@@ -23,17 +23,29 @@ impl Gateway {
     pub(super) async fn answer(
         self: Arc<Self>,
         method: String,
-        params: JsonObject,
+        mut params: JsonObject,
         origin: Origin,
     ) -> Reply {
-        let result = match method.as_str() {
-            "tools/call" => return self.run_tool(params, origin).await,
-            "prompts/get" => self.get_prompt(&params, &origin).await?,
-            "resources/read" => self.read_resource(&params, &origin).await?,
-            "completion/complete" => self.complete(&params, &origin).await?,
-            _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, method, None)),
+        let settings = self.published.current().settings.clone();
+        let masker = &settings.masker;
+        let reply = async {
+            if method == "tools/call" {
+                return self.run_tool(params, origin).await;
+            }
+            let unmasked = params.values_mut().try_for_each(|value| masker.unmask(value));
+            unmasked.map_err(|cause| ErrorData::invalid_params(cause.to_string(), None))?;
+            let result = match method.as_str() {
+                "prompts/get" => self.get_prompt(&params, &origin).await?,
+                "resources/read" => self.read_resource(&params, &origin).await?,
+                "completion/complete" => self.complete(&params, &origin).await?,
+                _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, method.clone(), None)),
+            };
+            Ok(crate::era::fit(masker.mask_result(result), &method, origin.caller.era))
         };
-        Ok(crate::era::fit(result, &method, origin.caller.era))
+        reply.await.map_err(|mut error| {
+            error.data.iter_mut().for_each(|data| masker.mask_value(data));
+            ErrorData { message: masker.mask(&error.message).into_owned().into(), ..error }
+        })
     }
 
     async fn run_tool(self: &Arc<Self>, mut params: JsonObject, origin: Origin) -> Reply {
@@ -48,8 +60,20 @@ impl Gateway {
             }
             (_, SEARCH_TOOLS) => {
                 let search = async { self.search(SearchRequest::parse(arguments)?).await };
-                let reply = search.await.map(|reply| ToolResult::text(&reply.text));
+                let reply = search.await.map(|reply| ToolResult::text(&self.masked(&reply.text)));
                 return Ok(reply.unwrap_or_else(ToolResult::error).for_client(era));
+            }
+            (_, READ_RESULT) => {
+                let page = async { self.read_result(ReadRequest::parse(&arguments)?).await };
+                return Ok(page.await.unwrap_or_else(ToolResult::error).for_client(era));
+            }
+            (_, RUN_SCRIPT) => {
+                let run = async {
+                    let code = arguments["code"].as_str().ok_or(CallFailure::NoCode)?;
+                    let request = CallRequest::new(RUN_SCRIPT.to_owned(), Value::Null)?;
+                    self.run_script(code, &CallRequest { origin, ..request }).await
+                };
+                return Ok(run.await.unwrap_or_else(ToolResult::error).for_client(era));
             }
             (_, CALL_TOOL) => (CallRequest::parse(arguments), Route::Any),
             (_, CALL_READONLY_TOOL) => (CallRequest::parse(arguments), Route::ReadOnly),
@@ -75,7 +99,7 @@ impl Gateway {
             Err(CallFailure::UnknownTool { name, .. }) if is_passthrough => {
                 Err(ErrorData::invalid_params(format!("there is no tool named {name}"), None))
             }
-            Err(failure) => Ok(ToolResult::error(failure).for_client(era)),
+            Err(failure) => Ok(ToolResult::error(self.masked(&failure.to_string())).for_client(era)),
         }
     }
 }

@@ -182,6 +182,7 @@ impl Service {
         context: &RequestContext<RoleServer>,
     ) -> Reply {
         let (era, parking) = (caller.era, &self.gateway.parking);
+        let settings = self.gateway.published.current().settings.clone();
         let can_park = era == Era::Modern && !caller.abilities.is_empty();
         let digest = if can_park { parking.digest(method, &params) } else { 0 };
         let mut exchange =
@@ -195,19 +196,20 @@ impl Service {
                 let retry =
                     ["inputResponses", "requestState"].map(|key| params.swap_remove_entry(key));
                 let origin = Origin {
-                    caller: Caller { asides: Some(sender), ..caller },
+                    caller: Caller { asides: Some(sender), wants_progress: context.meta.contains_key("progressToken"), ..caller },
                     meta: meta.map(|(key, value)| (key.clone(), value.clone())).collect(),
                     retry: retry
                         .into_iter()
                         .flatten()
                         .filter(|(_, value)| !value.is_null())
                         .collect(),
-                    repeats_itself: era == Era::Modern,
+                    // A server's request for sampling must pass the masks.
+repeats_itself: era == Era::Modern && !settings.masker.is_on(),
                 };
                 let work = self.gateway.clone().answer(method.to_owned(), params, origin).boxed();
                 Exchange { work, asides, open: Vec::new() }
             });
-        match exchange.advance(era, context).await {
+        match exchange.advance(era, context, &settings.masker).await {
             Some(reply) => reply,
             None => parking.park(digest, exchange),
         }

@@ -21,7 +21,7 @@ use toolsift_downstream::{Abilities, Audience, Caller, Era, Level};
 
 use super::{
     MAX_SUBSCRIPTIONS,
-    exchange::{BACKLOG, pass_on},
+    exchange::{BACKLOG, masked, pass_on},
     lists::{Known, List},
 };
 use crate::{Gateway, offers::text};
@@ -54,8 +54,10 @@ impl Service {
     pub(super) async fn greet(&self, era: Era, capabilities: &Value, peer: &Peer<RoleServer>) {
         let asides = (self.is_alone && era == Era::Legacy).then(|| {
             let ((sender, mut asides), peer) = (mpsc::channel(BACKLOG), peer.clone());
+            let published = self.gateway.published.clone();
             tokio::spawn(async move {
                 while let Some(aside) = asides.recv().await {
+                    let aside = masked(aside, &published.current().settings.masker);
                     pass_on(aside, &peer, None, None).await;
                 }
             });

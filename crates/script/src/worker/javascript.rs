@@ -1,0 +1,104 @@
+//! QuickJS, with the globals of `prelude.js` and an event loop of one pipe.
+
+use std::{cell::Cell, rc::Rc, time::Instant};
+
+use rquickjs::{Context, Ctx, Function, Object, Runtime, Value, context::EvalOptions};
+
+use super::{receive, report};
+use crate::{
+    Failure, Limits, Request,
+    message::{Answer, Report},
+};
+
+const PRELUDE: &str = include_str!("prelude.js");
+/// The name of the script in a stack trace.
+const FILE: &str = "script";
+/// Well within the smallest main thread, which is that of Windows.
+const STACK: usize = 768 << 10;
+const LONGEST_MESSAGE: usize = 4000;
+
+pub(super) fn run(code: &str, params: &str, limits: Limits) -> Result<String, String> {
+    let runtime = Runtime::new().map_err(|error| error.to_string())?;
+    let context = Context::full(&runtime).map_err(|error| error.to_string())?;
+    let deadline = Rc::new(Cell::new(Instant::now() + limits.time));
+    let clock = deadline.clone();
+    runtime.set_interrupt_handler(Some(Box::new(move || Instant::now() > clock.get())));
+    runtime.set_memory_limit(limits.memory);
+    runtime.set_max_stack_size(STACK);
+    runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, is_handled| {
+        let track = ctx.globals().get::<_, Function>("__rejected");
+        let _ = track.and_then(|track| track.call::<_, ()>((promise, reason, is_handled)));
+    })));
+
+    let failure = context.with(|ctx| drive(&ctx, code, params, &deadline).map_err(|_| {
+        let thrown = ctx.catch();
+        (field(&thrown, "stack"), describe(&ctx, &thrown))
+    }));
+    // The process is about to end, and freeing what a script built may take long.
+    std::mem::forget((context, runtime));
+    failure.map_err(|(stack, message)| {
+        let message = match message.as_str() {
+            _ if Instant::now() > deadline.get() => Failure::Time(limits.time).to_string(),
+            // Where there is no memory left even for the error, null is thrown.
+            "InternalError: out of memory" | "null" => Failure::Memory(limits.memory).to_string(),
+            _ => message[..message.floor_char_boundary(LONGEST_MESSAGE)].to_owned(),
+        };
+        // A syntax error in the wrapper is one of something left open.
+        let line = line_in(&stack.unwrap_or_default()).map(|line| line.min(code.lines().count()));
+        line.map_or(message.clone(), |line| format!("line {line}: {message}"))
+    })
+}
+
+fn drive(
+    ctx: &Ctx,
+    code: &str,
+    params: &str,
+    deadline: &Cell<Instant>,
+) -> rquickjs::Result<String> {
+    let host = Object::new(ctx.clone())?;
+    let request = |id, kind, json| report(&Report::Request(id, Request { kind, json }));
+    host.set("request", Function::new(ctx.clone(), request)?)?;
+    let sleep = |id, milliseconds| report(&Report::Sleep { id, milliseconds });
+    host.set("sleep", Function::new(ctx.clone(), sleep)?)?;
+    host.set("log", Function::new(ctx.clone(), |line| report(&Report::Log(line)))?)?;
+    let events: Object = ctx.eval::<Function, _>(PRELUDE)?.call((host, params))?;
+
+    let mut options = EvalOptions::default();
+    (options.filename, options.strict) = (Some(FILE.to_owned()), false);
+    // On the script's first line, so that its lines keep their numbers.
+    let main: Value = ctx.eval_with_options(format!("(async () => {{{code}\n}})"), options)?;
+    events.get::<_, Function>("start")?.call::<_, ()>((main,))?;
+    loop {
+        while Instant::now() <= deadline.get() && ctx.execute_pending_job() {}
+        if let Some(result) = events.get::<_, Function>("outcome")?.call(())? {
+            return Ok(result);
+        }
+        let left = deadline.get().saturating_duration_since(Instant::now());
+        if left.is_zero() {
+            return Err(rquickjs::Error::WouldBlock);
+        }
+        report(&Report::Waiting);
+        let Answer { id, outcome } = receive();
+        deadline.set(Instant::now() + left);
+        let answer = (id, outcome.is_ok(), outcome.unwrap_or_else(|message| message));
+        events.get::<_, Function>("answer")?.call::<_, ()>(answer)?;
+    }
+}
+
+fn field(value: &Value, name: &str) -> Option<String> {
+    value.as_object()?.get(name).ok()
+}
+
+fn describe<'js>(ctx: &Ctx<'js>, thrown: &Value<'js>) -> String {
+    match field(thrown, "name").zip(field(thrown, "message")) {
+        Some((name, message)) => format!("{name}: {message}"),
+        None => (ctx.json_stringify(thrown).ok().flatten())
+            .and_then(|json| json.to_string().ok())
+            .unwrap_or("it threw what cannot be shown".to_owned()),
+    }
+}
+
+fn line_in(stack: &str) -> Option<usize> {
+    let mut places = stack.split([' ', '(']);
+    places.find_map(|place| place.strip_prefix(FILE)?.split(':').nth(1)?.trim().parse().ok())
+}
