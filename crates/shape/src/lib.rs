@@ -3,19 +3,33 @@
 //! A [`Signature`] writes a tool's JSON Schema in a notation like TypeScript's, at the most
 //! detail that fits a number of tokens. [`estimate_tokens`] is the measure.
 //!
-//! A schema is read once (`read`) into `types`, which `notation` writes at any `detail`.
+//! A schema is read once (`read`) into `types`, which `notation` writes at any `detail`,
+//! and [`typescript`] as a module.
+//!
+//! A result is made smaller by [`compact`], summed up by [`preview`] and paged by [`fitting`].
 
 mod comments;
+mod compact;
 mod detail;
+mod excerpt;
+mod fitting;
+mod json;
 mod notation;
 mod notes;
 mod pieces;
+mod preview;
 mod read;
 mod references;
 mod signature;
 pub mod text;
 mod tokens;
+mod tree;
 mod types;
+mod typescript;
 
+pub use compact::{COMPACT_LEGEND, compact};
+pub use fitting::fitting;
+pub use preview::preview;
 pub use signature::{Rendered, Signature};
 pub use tokens::estimate_tokens;
+pub use typescript::typescript;

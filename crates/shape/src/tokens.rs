@@ -34,14 +34,19 @@ pub(crate) fn estimate_up_to(text: &str, most: usize) -> Option<usize> {
 }
 
 fn costs(text: &str) -> impl Iterator<Item = usize> {
+    parts(text).map(|(part, charge)| merged(part) + charge)
+}
+
+/// The runs of bytes that merge by themselves, each with what it is charged besides.
+pub(crate) fn parts(text: &str) -> impl Iterator<Item = (&[u8], usize)> {
     pieces(text).flat_map(|piece| {
         let parts = piece.as_bytes().chunks(LONGEST_PIECE).enumerate();
-        parts.map(|(index, part)| merged(part) + if index > 0 { CUT } else { 0 })
+        parts.map(|(index, part)| (part, if index > 0 { CUT } else { 0 }))
     })
 }
 
 /// How many tokens are left of `piece` when no more neighbours merge.
-fn merged(piece: &[u8]) -> usize {
+pub(crate) fn merged(piece: &[u8]) -> usize {
     if RANKS.contains_key(piece) {
         return 1;
     }
