@@ -16,8 +16,9 @@ use super::mark::marking;
 
 /// A shell takes a fraction of the memory that a second toolsift would.
 const WATCHER: &str = include_str!("watcher.sh");
-/// How long the watcher may take to end the tree, and itself with it.
-const SWEEP: Duration = Duration::from_secs(5);
+/// How long the watcher may take to end the tree, and itself with it. To give up on it
+/// leaves daemons behind, so this allows for a very busy machine.
+const SWEEP: Duration = Duration::from_secs(30);
 
 pub(super) struct Tree {
     server: Child,

@@ -4,22 +4,20 @@ trap '' TERM HUP
 trap 'sleep 1; ask; sleep 2; finish' EXIT
 PATH=$PATH:/usr/bin:/bin
 
-# Sets name, state, parent and group to those of process $1.
+# Sets name, parent and group to those of process $1. Fails if it has ended.
 look() {
     read -r line <"/proc/$1/stat" || return
     name=${line#*\(}
     name=${name%\)*}
     set -- ${line##*\)}
-    state=$1 parent=$2 group=$3
-}
-
-marked() {
-    grep -ls "^Max file locks  *$mark " "$@"
+    parent=$2 group=$3
+    [ "$1" != Z ]
 }
 
 # Whether process $1 is, or runs under, a program that the user goes on using.
 is_users() {
-    while [ "$(marked "/proc/$1/limits")" ] && look "$1"; do
+    while look "$1"; do
+        case $marked in */"$1"/*) ;; *) break ;; esac
         case $name in
         tmux* | screen | SCREEN | zellij | gpg-agent | ssh-agent | conmon | xdg-open | code | codium | cursor | zed*)
             return 0 ;;
@@ -31,32 +29,35 @@ is_users() {
     return 1
 }
 
-# The server's descendants that have left its process groups.
-strays() {
+# Sets strays to the server's descendants that have left its process groups.
+find_strays() {
+    strays=
     [ "$mark" ] || return
-    for file in $(marked /proc/[0-9]*/limits); do
+    marked=$(grep -ls "^Max file locks  *$mark " /proc/[0-9]*/limits)
+    for file in $marked; do
         pid=${file#/proc/}
         pid=${pid%/*}
-        look "$pid" && [ "$state" != Z ] && [ "$group" != $$ ] && [ "$group" != "$id" ] &&
-            ! is_users "$pid" && echo "$pid"
+        look "$pid" && [ "$group" != $$ ] && [ "$group" != "$id" ] &&
+            ! is_users "$pid" && strays="$strays $pid"
     done
 }
 
 ask() {
-    asked=$(strays)
-    kill -s TERM -- $asked ${id:+-$id} 0
-    for _ in 1 2 3 4 5 6 7 8 9 10; do
-        [ "$asked" ] && [ "$(strays)" ] || break
-        sleep 0.2
+    find_strays
+    kill -s TERM -- $strays ${id:+-$id} 0
+    for _ in 1 2 3 4; do
+        for pid in $strays; do
+            look "$pid" && sleep 0.5 && break
+        done
     done
 }
 
 finish() {
     # One may start another between the look and the signal.
     for _ in 1 2 3 4 5; do
-        left=$(strays)
-        [ "$left" ] || break
-        kill -s KILL -- $left
+        find_strays
+        [ "$strays" ] || break
+        kill -s KILL -- $strays
     done
     kill -s KILL -- ${id:+-$id} 0
 }
