@@ -210,6 +210,13 @@ impl Client {
         self.receive(id)
     }
 
+    /// The next message of any kind, until the gateway has no more to say.
+    pub fn next_line(&mut self) -> Option<String> {
+        let line = self.lines.recv_timeout(PATIENCE);
+        assert_ne!(line, Err(mpsc::RecvTimeoutError::Timeout), "a reply is missing");
+        line.ok()
+    }
+
     /// Leaves as a client should, by closing stdin.
     pub fn close(&mut self) -> ExitStatus {
         self.stdin = None;

@@ -7,6 +7,8 @@
 mod client;
 mod home;
 mod http;
+#[cfg(target_os = "linux")]
+mod orphans;
 
 use std::{
     thread::sleep,
@@ -16,6 +18,8 @@ use std::{
 pub use client::{Client, Era, Reply};
 pub use home::{Home, Output, Remote};
 pub use http::{HttpResponse, Listening};
+#[cfg(target_os = "linux")]
+pub use orphans::{adopt_orphans, has_children};
 
 /// Only a broken test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);

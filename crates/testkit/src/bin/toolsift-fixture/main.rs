@@ -2,6 +2,7 @@
 //!
 //! It writes JSON-RPC by hand, because an SDK would not let it break the rules.
 
+mod chaos;
 mod http;
 mod oauth;
 mod protocol;

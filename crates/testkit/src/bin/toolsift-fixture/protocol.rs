@@ -83,6 +83,7 @@ impl Fixture {
                 Reply::Nothing
             }
             "tools/list" => self.page(&params["cursor"]),
+            "tools/call" if params["name"] == "chaos" => self.chaos(id, params, send).await,
             "tools/call" => self.call(params, send).await,
             _ => Reply::Error(-32601, "Method not found".to_owned()),
         };
