@@ -57,6 +57,9 @@ struct Options {
     /// Be a 2026-07-28 client
     #[arg(long)]
     modern: bool,
+    /// Declare elicitation, so that calls to a legacy server may have to take turns
+    #[arg(long)]
+    elicitation: bool,
     /// `cargo bench` passes it.
     #[arg(long, hide = true)]
     bench: bool,
@@ -79,7 +82,11 @@ fn soak(options: &Options) {
     let home = home();
     let era = if options.modern { Era::Modern } else { Era::Legacy };
     let listening = options.http.then(|| home.listen(&[]));
-    let connect = || listening.as_ref().map_or_else(|| home.serve_in(era), |it| it.client(era));
+    let declared = if options.elicitation { json!({ "elicitation": {} }) } else { json!({}) };
+    let connect = || match &listening {
+        Some(gateway) => gateway.client_with(era, declared.clone()),
+        None => Client::start_with(home.command(&["serve"]), era, declared.clone()),
+    };
     let mut client = connect();
     let pid = listening.as_ref().map_or_else(|| client.pid(), |gateway| gateway.pid());
 

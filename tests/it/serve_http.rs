@@ -378,3 +378,63 @@ fn a_bad_address_or_setting_names_its_remedy() {
       help: write it in full: "https://app.example.com"
     "#);
 }
+
+#[test]
+fn marked_arguments_must_be_repeated_in_headers() {
+    let home = home();
+    let marked = |kind: &str, header: &str| json!({ "type": kind, "x-mcp-header": header });
+    let page = json!({ "type": "object", "properties": { "size": marked("integer", "Size") } });
+    let properties = json!({ "city": marked("string", "City"), "page": page });
+    let schema = json!({ "type": "object", "properties": properties });
+    home.catalog("s", json!([{ "name": "find", "inputSchema": schema }])).ok(&["index"]);
+    let gateway = home.listen(&["--passthrough"]);
+    let (city, size) = ("Mcp-Param-City", "Mcp-Param-Size");
+    for (arguments, header, status) in [
+        (json!({ "city": "Oslo" }), (city, "Oslo"), 200),
+        (json!({ "city": "Köln" }), (city, "=?base64?S8O2bG4=?="), 200),
+        (json!({ "page": { "size": 42 } }), (size, "42.0"), 200),
+        (json!({ "page": { "size": 42 } }), (size, "42.5"), 400),
+        (json!({ "city": "Oslo" }), (city, "oslo"), 400),
+        (json!({ "city": "Oslo" }), (city, ""), 400),
+        (json!({ "city": "Oslo" }), (city, "=?base64?!?="), 400),
+        (json!({}), (city, "Oslo"), 400),
+    ] {
+        let headers =
+            [(VERSION, "2026-07-28"), ("Mcp-Method", "tools/call"), ("Mcp-Name", "find"), header];
+        let params = json!({ "name": "find", "arguments": arguments });
+        let response =
+            gateway.request("POST", &headers, &modern("tools/call", "2026-07-28", params));
+        assert_eq!(response.status, status, "{arguments} with {header:?}");
+        response.messages().count();
+    }
+    assert_eq!(home.events("s", "call find").len(), 3);
+}
+
+#[test]
+fn a_legacy_calls_progress_precedes_its_answer_on_its_own_stream() {
+    let home = with_server();
+    let gateway = home.listen(&[]);
+    let session = open_session(&gateway);
+    let mut params = call("s__progress", json!({ "steps": 200, "pause": 0 }));
+    params["_meta"]["progressToken"] = "p".into();
+    let request = json!({ "jsonrpc": "2.0", "id": 5, "method": "tools/call", "params": params });
+    let stream = gateway.request("POST", &[(SESSION, &session)], &request.to_string()).messages();
+    let messages: Vec<Value> = stream.map(|line| serde_json::from_str(&line).unwrap()).collect();
+    let (answer, reports) = messages.split_last().unwrap();
+    let steps = reports.iter().map(|report| report["params"]["progress"].as_u64().unwrap());
+    assert_eq!((Vec::from_iter(steps), &answer["id"]), (Vec::from_iter(1..=200), &json!(5)));
+}
+
+#[test]
+fn a_modern_client_hears_of_changes_on_its_subscription() {
+    let home = home();
+    home.configure("pin = [\"s__later\"]").server("s", &[]);
+    let gateway = home.listen(&[]);
+    let (method, wanted) = ("subscriptions/listen", json!({ "toolsListChanged": true }));
+    let request = modern(method, "2026-07-28", json!({ "notifications": wanted }));
+    let headers = [(VERSION, "2026-07-28"), ("Mcp-Method", method)];
+    let mut stream = gateway.request("POST", &headers, &request).messages();
+    assert!(stream.next().unwrap().contains("notifications/subscriptions/acknowledged"));
+    gateway.client(Era::Legacy).call("s__add_tool", json!({ "name": "later" })).text();
+    assert!(stream.next().unwrap().contains("notifications/tools/list_changed"));
+}
