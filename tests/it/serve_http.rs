@@ -412,17 +412,23 @@ fn marked_arguments_must_be_repeated_in_headers() {
 
 #[test]
 fn a_legacy_calls_progress_precedes_its_answer_on_its_own_stream() {
-    let home = with_server();
+    let home = home();
+    home.catalog("s", json!([{ "name": "chaos", "inputSchema": { "type": "object" } }]));
     let gateway = home.listen(&[]);
     let session = open_session(&gateway);
-    let mut params = call("s__progress", json!({ "steps": 200, "pause": 0 }));
+    let mut params = call("s__chaos", json!({ "act": "flood progress" }));
     params["_meta"]["progressToken"] = "p".into();
     let request = json!({ "jsonrpc": "2.0", "id": 5, "method": "tools/call", "params": params });
-    let stream = gateway.request("POST", &[(SESSION, &session)], &request.to_string()).messages();
-    let messages: Vec<Value> = stream.map(|line| serde_json::from_str(&line).unwrap()).collect();
-    let (answer, reports) = messages.split_last().unwrap();
-    let steps = reports.iter().map(|report| report["params"]["progress"].as_u64().unwrap());
-    assert_eq!((Vec::from_iter(steps), &answer["id"]), (Vec::from_iter(1..=200), &json!(5)));
+    // The answer races the last reports.
+    for _ in 0..10 {
+        let stream =
+            gateway.request("POST", &[(SESSION, &session)], &request.to_string()).messages();
+        let messages: Vec<Value> =
+            stream.map(|line| serde_json::from_str(&line).unwrap()).collect();
+        let (answer, reports) = messages.split_last().unwrap();
+        let steps = reports.iter().map(|report| report["params"]["progress"].as_u64().unwrap());
+        assert_eq!((Vec::from_iter(steps), &answer["id"]), (Vec::from_iter(1..=500), &json!(5)));
+    }
 }
 
 #[test]

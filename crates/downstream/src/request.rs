@@ -67,6 +67,9 @@ impl Connection {
             }
         };
         pending.0 = None;
+        // rmcp hands over each notification in a task of its own. Those that came before the
+        // reply must run while the line is still open.
+        tokio::task::yield_now().await;
         match reply {
             Ok(result) => RawResult::try_from(result).map_err(|cause| self.unreadable(&cause)),
             Err(error) => Err(self.explain(error).await),
