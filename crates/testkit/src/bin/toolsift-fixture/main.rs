@@ -3,6 +3,7 @@
 //! It writes JSON-RPC by hand, because an SDK would not let it break the rules.
 
 mod asides;
+mod chaos;
 mod http;
 mod oauth;
 mod offers;

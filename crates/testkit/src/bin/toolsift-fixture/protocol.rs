@@ -123,6 +123,7 @@ impl Fixture {
                 Reply::Nothing
             }
             "tools/list" => self.page(&params["cursor"]),
+            "tools/call" if params["name"] == "chaos" => self.chaos(id, params, send).await,
             "tools/call" => self.call(params, send).await,
             _ => self
                 .offer(method, params)
