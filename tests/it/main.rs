@@ -10,6 +10,7 @@ mod dialects;
 #[cfg(unix)]
 mod doctor;
 mod embeddings;
+mod header_marks;
 mod http;
 mod import;
 mod import_access;
@@ -24,6 +25,7 @@ mod ranking;
 mod reload;
 mod results;
 mod schema;
+mod scopes;
 mod search;
 mod secrets;
 mod shop;

@@ -68,6 +68,8 @@ pub enum Transport {
 pub struct OAuth {
     pub client_id: Option<String>,
     pub client_secret: Option<Secret>,
+    /// A document that the user hosts, whose address serves as the id where a service allows.
+    pub client_metadata_url: Option<String>,
     pub scopes: Vec<String>,
     /// For a client whose redirect address was registered with a fixed port.
     pub callback_port: Option<u16>,

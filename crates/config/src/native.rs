@@ -135,11 +135,24 @@ fn transport(node: Node) -> Result<Transport, Mistake> {
     }
 }
 
+fn document_url(node: Node) -> Result<String, Mistake> {
+    let url = node.text()?;
+    let path = url.strip_prefix("https://").and_then(|rest| rest.split_once('/'));
+    match path.is_some_and(|(host, path)| !host.is_empty() && !path.is_empty()) {
+        true => Ok(url),
+        false => Err(node.mistake(
+            "`client_metadata_url` cannot be the id of a client",
+            "use an https address with a path",
+        )),
+    }
+}
+
 fn oauth(node: Node) -> Result<OAuth, Mistake> {
-    node.only(&["client_id", "client_secret", "scopes", "callback_port"])?;
+    node.only(&["client_id", "client_secret", "client_metadata_url", "scopes", "callback_port"])?;
     Ok(OAuth {
         client_id: node.read(&["client_id"], Node::text)?,
         client_secret: node.read(&["client_secret"], Node::text)?.map(Secret::from),
+        client_metadata_url: node.read(&["client_metadata_url"], document_url)?,
         scopes: node.read(&["scopes"], Node::texts)?.unwrap_or_default(),
         callback_port: node
             .read(&["callback_port"], |port| port.count(1..=65_535))?

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use tokio::time::timeout;
 
-use crate::{CallError, StartError, connection::Connection};
+use crate::{CallError, Era, StartError, connection::Connection};
 
 const MAX_TOOLS: usize = 50_000;
 const MAX_BYTES: usize = 256 << 20;
@@ -16,6 +16,8 @@ const MAX_BYTES: usize = 256 << 20;
 #[derive(Debug)]
 pub struct Inventory {
     pub protocol: String,
+    /// Whether its calls repeat marked arguments as headers.
+    pub takes_headers: bool,
     pub instructions: Option<String>,
     /// Each as text, so that a bad one costs only itself.
     pub tools: Vec<Box<RawValue>>,
@@ -34,6 +36,7 @@ impl Connection {
         let too_slow = StartError::Timeout { limit, stderr: String::new() };
         Ok(Inventory {
             protocol: self.info.protocol_version.to_string(),
+            takes_headers: !self.has_process && self.era() == Era::Modern,
             instructions: self.info.instructions.clone(),
             tools: timeout(limit, self.tools()).await.unwrap_or(Err(too_slow))?,
         })

@@ -21,5 +21,6 @@ mod supervisor;
 
 pub use error::{CallError, StartError};
 pub use handshake::Era;
+pub use http::{BadMark, check_header_marks};
 pub use inventory::Inventory;
 pub use server::{Answer, Call, Observer, Server};

@@ -104,6 +104,7 @@ impl Connection {
                 CallError::OutcomeUnknown(self.retired().await.to_string())
             }
             ServiceError::TransportSend(error) => match HttpError::within(&error) {
+                Some(http @ HttpError::Scope(_)) => CallError::Refused(redact(http)),
                 Some(http)
                     if http.is_before_sending() || matches!(http, HttpError::SessionExpired) =>
                 {

@@ -100,7 +100,12 @@ impl Gateway {
             ServerEntry {
                 description: same.and_then(|server| server.description.clone()),
                 filter: same.map(|server| server.filter.clone()).unwrap_or_default(),
-                listing: Some(Arc::new(vet(Inventory { protocol, instructions, tools }))),
+                listing: Some(Arc::new(vet(Inventory {
+                    protocol,
+                    takes_headers: false,
+                    instructions,
+                    tools,
+                }))),
                 skips_phrasebook: same.is_some_and(|server| server.skips_phrasebook),
                 health: Health::Up,
                 link: None,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use toolsift_downstream::Inventory;
+use toolsift_downstream::{Inventory, check_header_marks};
 use toolsift_shape::text::{clip, one_line};
 use toolsift_store::{Listing, Tool};
 
@@ -29,6 +29,11 @@ pub(crate) fn vet(inventory: Inventory) -> Listing {
             _ if name.len() > LONGEST_NAME => Err(format!("has a name over {LONGEST_NAME} bytes")),
             _ if raw.get().len() > LARGEST_TOOL => {
                 Err(format!("is over {} MiB", LARGEST_TOOL >> 20))
+            }
+            Ok(definition) if inventory.takes_headers => {
+                check_header_marks(&definition["inputSchema"])
+                    .map(|()| definition)
+                    .map_err(|fault| format!("has an x-mcp-header {fault}"))
             }
             Ok(definition) => Ok(definition),
         };

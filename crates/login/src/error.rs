@@ -9,6 +9,9 @@ pub enum LoginError {
     Expired,
     #[error("its login lacks the scope {0}, which belongs in its oauth.scopes")]
     Scope(String),
+    /// The next sign-in will ask for it.
+    #[error("its login lacks the scope {0}")]
+    StepUp(String),
     #[error("its login cannot be renewed at present: {0}")]
     Renewal(String),
     #[error("another toolsift has been renewing its login for too long")]

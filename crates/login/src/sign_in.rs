@@ -13,7 +13,8 @@ use crate::{
     Account, LoginError, Store,
     callback::{Listener, answer, parameter},
     keychain,
-    oauth::{Service, may_reach},
+    network::may_reach,
+    oauth::Service,
     seal::Key,
     vault::Stored,
 };
@@ -35,6 +36,7 @@ pub struct SignIn<'a> {
     service: Service,
     listener: Listener,
     registered_secret: Option<String>,
+    demanded_scopes: Vec<String>,
     key: Option<Key>,
 }
 
@@ -42,14 +44,13 @@ impl Account {
     pub async fn sign_in(&self, options: SignInOptions) -> Result<SignIn<'_>, LoginError> {
         let listener = Listener::bind(self.oauth.callback_port).await?;
         let mut service = self.discover().await?;
+        let demanded_scopes = self.demanded_scopes(&service).await;
+        let scopes = self.scopes(&service, &demanded_scopes).await;
+        let document = self.oauth.client_metadata_url.as_ref().filter(|_| service.reads_documents);
         let manager = &mut service.manager;
         manager.set_allow_missing_response_issuer(options.allows_missing_issuer);
-        let scopes = match &self.oauth.scopes[..] {
-            [] => manager.select_initial_scopes(&[]).await,
-            chosen => chosen.to_vec(),
-        };
         let scopes: Vec<&str> = scopes.iter().map(String::as_str).collect();
-        let registered_secret = match &self.oauth.client_id {
+        let registered_secret = match self.oauth.client_id.as_ref().or(document) {
             Some(id) => {
                 let mut client = OAuthClientConfig::new(id, &listener.address);
                 client.client_secret = self.configured_secret();
@@ -69,7 +70,15 @@ impl Account {
         let page = Url::parse(&page).ok().filter(|page| may_reach(&self.resource, page));
         let page = page.ok_or(LoginError::Insecure)?;
         let key = self.key(options.store).await?;
-        Ok(SignIn { page, account: self, service, listener, registered_secret, key })
+        Ok(SignIn {
+            page,
+            account: self,
+            service,
+            listener,
+            registered_secret,
+            demanded_scopes,
+            key,
+        })
     }
 
     /// The file that holds the login.
@@ -105,7 +114,8 @@ impl SignIn<'_> {
         mut pasted: mpsc::Receiver<String>,
         mistaken: impl Fn(),
     ) -> Result<Store, LoginError> {
-        let Self { page, account, service, listener, registered_secret, key } = self;
+        let Self { page, account, service, listener, registered_secret, demanded_scopes, key } =
+            self;
         let state = parameter(&page, "state").unwrap_or_default();
         let paste = async {
             loop {
@@ -134,7 +144,7 @@ impl SignIn<'_> {
         let exchange = async {
             let manager = &service.manager;
             manager.exchange_code_for_token_with_issuer(&code, &state, issuer.as_deref()).await?;
-            service.login(registered_secret).await
+            service.login(registered_secret, demanded_scopes).await
         };
         let login = exchange.await.map_err(|error| match error {
             AuthError::AuthorizationServerMissingIssuer { .. } if !service.promises_issuer => {

@@ -38,6 +38,9 @@ pub(crate) struct Login {
     pub refresh_token: Option<String>,
     /// In seconds since 1970, shortly before the access token expires.
     pub renew_at: Option<u64>,
+    /// Those that the server asked for when it refused a request.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub demanded_scopes: Vec<String>,
 }
 
 /// A login, and what it takes to write it back in the same way.

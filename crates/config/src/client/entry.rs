@@ -144,6 +144,7 @@ fn oauth(server: Node) -> Result<OAuth, Mistake> {
     Ok(OAuth {
         client_id: node.read(&["clientId", "client_id", "CLIENT_ID"], Node::text)?,
         client_secret: secret.map(Into::into),
+        client_metadata_url: None,
         scopes: scopes.join(" ").split_whitespace().map(str::to_owned).collect(),
         callback_port: port.map(|port| port as u16),
     })

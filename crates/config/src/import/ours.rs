@@ -141,7 +141,8 @@ fn identity(draft: &Draft) -> Value {
 fn table(draft: &Draft) -> Value {
     let usual = Timeouts::default();
     let time = |time, usual| (time != usual).then(|| humantime::format_duration(time).to_string());
-    let OAuth { client_id, client_secret, scopes, callback_port } = &draft.oauth;
+    let OAuth { client_id, client_secret, client_metadata_url, scopes, callback_port } =
+        &draft.oauth;
     let connection = match &draft.url {
         None => json!({
             "command": draft.command,
@@ -162,6 +163,7 @@ fn table(draft: &Draft) -> Value {
             "oauth": without_blanks(json!({
                 "client_id": client_id,
                 "client_secret": client_secret.as_ref().map(|secret| secret.expose()),
+                "client_metadata_url": client_metadata_url,
                 "scopes": scopes,
                 "callback_port": callback_port,
             })),

@@ -68,6 +68,9 @@ impl HttpClient {
             let token = account.renew(stale).await.map_err(advise)?;
             response = again.bearer_auth(token.expose()).send().await?;
         }
+        if let Some(scopes) = self.demanded_scopes(&response).filter(|_| has_login) {
+            return Err(HttpError::Scope(account.advise(&account.lacks(&scopes).await)));
+        }
         match self.login_fault(&response, has_login) {
             Some(error) => Err(advise(error)),
             None => Ok(response),
@@ -83,13 +86,15 @@ impl HttpClient {
             StatusCode::UNAUTHORIZED if challenge.is_some() || !may_have_key => {
                 Some(LoginError::Needed)
             }
-            StatusCode::FORBIDDEN if has_login => {
-                let challenge = WWWAuthenticateParams::parse(challenge?, &self.url);
-                let scope =
-                    challenge.scope.as_ref().filter(|_| challenge.is_insufficient_scope())?;
-                Some(LoginError::Scope(scope.clone()))
-            }
             _ => None,
         }
+    }
+
+    fn demanded_scopes(&self, response: &Response) -> Option<String> {
+        let challenge = header(response, WWW_AUTHENTICATE.as_str())?;
+        let challenge = WWWAuthenticateParams::parse(challenge, &self.url);
+        let is_demand =
+            response.status() == StatusCode::FORBIDDEN && challenge.is_insufficient_scope();
+        challenge.scope.filter(|_| is_demand)
     }
 }

@@ -16,6 +16,9 @@ pub(crate) enum HttpError {
     Untrusted(String),
     #[error("{0}")]
     Login(String),
+    /// Other requests may still get through.
+    #[error("{0}")]
+    Scope(String),
     #[error("it opened no event stream that names an endpoint. Check its url and transport")]
     NoEndpoint,
     #[error(
@@ -46,7 +49,7 @@ impl HttpError {
 
     /// Whether no request can have been run, nor will be on this connection.
     pub fn is_before_sending(&self) -> bool {
-        matches!(self, Self::Unreachable(_) | Self::Untrusted(_) | Self::Login(_))
+        matches!(self, Self::Unreachable(_) | Self::Untrusted(_) | Self::Login(_) | Self::Scope(_))
     }
 
     /// Whether a server that speaks only HTTP+SSE would answer a POST so.
@@ -55,7 +58,11 @@ impl HttpError {
     }
 
     pub fn redacted(&self, redactor: &Redactor) -> StartError {
-        let kind = if let Self::Login(_) = self { StartError::Login } else { StartError::Http };
+        let kind = if let Self::Login(_) | Self::Scope(_) = self {
+            StartError::Login
+        } else {
+            StartError::Http
+        };
         kind(redactor.redact(&self.to_string()))
     }
 

@@ -4,6 +4,7 @@
 mod body;
 mod client;
 mod error;
+mod header_marks;
 mod param_headers;
 mod sse;
 
@@ -35,6 +36,7 @@ use toolsift_wire::{Decoded, Results, decode};
 
 pub(crate) use client::HttpClient;
 pub(crate) use error::HttpError;
+pub use header_marks::{BadMark, check_header_marks};
 pub(crate) use param_headers::ParamHeaders;
 pub(crate) use sse::SseTransport;
 
@@ -127,7 +129,9 @@ impl StreamableHttpClient for HttpClient {
         }
         let response = match self.send(request).await {
             // The next call will say so.
-            Err(HttpError::Login(_)) => return Err(Error::ServerDoesNotSupportSse),
+            Err(HttpError::Login(_) | HttpError::Scope(_)) => {
+                return Err(Error::ServerDoesNotSupportSse);
+            }
             outcome => outcome?,
         };
         match response.status() {

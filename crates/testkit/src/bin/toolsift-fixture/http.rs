@@ -41,7 +41,10 @@ async fn admit(State(fixture): State<Arc<Fixture>>, request: Request, next: Next
         let quote = format!("{} {:?}", request.uri(), request.headers());
         (StatusCode::FORBIDDEN, quote).into_response()
     } else if token != fixture.options.token.as_deref() && !request.uri().path().contains("/.") {
-        (StatusCode::UNAUTHORIZED, format!("{token:?} is no token of ours")).into_response()
+        let challenges = fixture.has(Fault::ChallengePosts) && request.method() == "POST";
+        let challenge = challenges.then_some([("www-authenticate", r#"Bearer scope="read""#)]);
+        (StatusCode::UNAUTHORIZED, challenge, format!("{token:?} is no token of ours"))
+            .into_response()
     } else {
         next.run(request).await
     }
@@ -54,7 +57,8 @@ pub fn asked_status(fixture: &Fixture, message: &Value) -> Option<Response> {
         let arguments = &message["params"]["arguments"];
         let status = StatusCode::from_u16(arguments["status"].as_u64().unwrap_or(500) as u16);
         let body = arguments["body"].as_str().unwrap_or("the plan does not cover this");
-        (status.unwrap_or_default(), body.to_owned()).into_response()
+        let challenge = arguments["challenge"].as_str().map(|text| [("www-authenticate", text)]);
+        (status.unwrap_or_default(), challenge, body.to_owned()).into_response()
     })
 }
 

@@ -84,6 +84,10 @@ enum Fault {
     RefuseRefresh,
     /// Put the sign-in page on another origin, and promise no `iss`
     SplitIssuer,
+    /// Name the scope of a sign-in only when refusing a POST
+    ChallengePosts,
+    /// Take the address of a document as a client's id
+    ReadDocuments,
 }
 
 #[tokio::main(flavor = "current_thread")]

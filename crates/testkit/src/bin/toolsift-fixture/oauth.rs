@@ -23,6 +23,7 @@ pub fn routes(origin: &str, fixture: &Fixture) -> Router<Arc<Fixture>> {
         "registration_endpoint": format!("{origin}/register"),
         "token_endpoint_auth_methods_supported": ["client_secret_post"],
         "authorization_response_iss_parameter_supported": !is_split,
+        "client_id_metadata_document_supported": fixture.has(Fault::ReadDocuments),
     });
     let client = r#"{"client_id": "registered", "redirect_uris": []}"#;
     let metadata = metadata.to_string();
