@@ -16,8 +16,6 @@ interface Tool {
   inputSchema: Schema;
 }
 
-/** How often the user follows the advice to sign in before giving up. */
-const PATIENCE = 3;
 const DOCUMENT = "https://conformance-test.local/client-metadata.json";
 const SAMPLES: Fields = {
   string: "a",
@@ -46,15 +44,13 @@ async function signIn() {
   if (!said.includes("Signed in")) process.exit(1);
 }
 
-let signIns = 0;
-
 /** Signs in for as long as toolsift says to. */
 async function asAdvised<T>(attempt: () => Promise<T>): Promise<T> {
   for (;;) {
     const outcome = await attempt();
     const said = JSON.stringify(outcome);
     console.log(said);
-    if (!said.includes("`toolsift login") || signIns++ >= PATIENCE) return outcome;
+    if (!said.includes("`toolsift login")) return outcome;
     await signIn();
   }
 }

@@ -47,6 +47,7 @@ fn a_scope_that_a_call_lacked_joins_the_next_sign_in() {
     let flood = demand(&"x".repeat(3000));
     assert!(client.call("s__http_status", flood).error().contains("lacks the scope"));
     sign_in(&home, "s", "stale");
+    assert_snapshot!(client.call("s__http_status", demand("write")).error(), @"Server s refused the call: its login asked for the scope write, but the server still misses it. Check what your account may do.");
     assert_eq!(asked(&home, "scope"), "read+write");
     home.ok(&["logout", "s"]);
     assert_eq!(asked(&home, "scope"), "read");

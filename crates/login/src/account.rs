@@ -112,6 +112,7 @@ impl Account {
         let login = format!("toolsift login {name}");
         match error {
             LoginError::Keychain(_) => format!("{error}. Unlock it, or run `{login} --store file`"),
+            LoginError::NotGranted(_) => format!("{error}. Check what your account may do"),
             LoginError::Newer(_) => format!("{error}. Upgrade, or run `{login}`"),
             LoginError::Renewal(_) | LoginError::Discovery(_) | LoginError::Busy => {
                 format!("{error}. Try again, or run `{login}`")

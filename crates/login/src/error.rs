@@ -12,6 +12,8 @@ pub enum LoginError {
     /// The next sign-in will ask for it.
     #[error("its login lacks the scope {0}")]
     StepUp(String),
+    #[error("its login asked for the scope {0}, but the server still misses it")]
+    NotGranted(String),
     #[error("its login cannot be renewed at present: {0}")]
     Renewal(String),
     #[error("another toolsift has been renewing its login for too long")]

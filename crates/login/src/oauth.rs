@@ -17,6 +17,7 @@ use serde_json::json;
 use crate::{
     Account, LoginError,
     network::{Http, may_reach},
+    scopes::Scopes,
     vault::Login,
 };
 
@@ -81,7 +82,7 @@ impl Account {
             service.granted.save(held.with_issuer(login.issuer)).await?;
             service.manager.configure_client(client)?;
             service.manager.refresh_token().await?;
-            service.login(login.client_secret, login.demanded_scopes).await
+            service.login(login.client_secret, login.scopes).await
         };
         refresh.await.map_err(|error| match error {
             AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_) => {
@@ -114,7 +115,7 @@ impl Service {
     pub async fn login(
         &self,
         client_secret: Option<String>,
-        demanded_scopes: Vec<String>,
+        scopes: Scopes,
     ) -> Result<Login, AuthError> {
         let granted = self.granted.load().await?.ok_or(AuthError::AuthorizationRequired)?;
         let tokens: Tokens = serde_json::to_value(granted.token_response)
@@ -128,7 +129,7 @@ impl Service {
             access_token: tokens.access_token,
             refresh_token: tokens.refresh_token,
             renew_at: life.map(|life| now().saturating_add(life - MARGIN.min(life / 2))),
-            demanded_scopes,
+            scopes,
         })
     }
 }

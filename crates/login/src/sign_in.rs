@@ -15,6 +15,7 @@ use crate::{
     keychain,
     network::may_reach,
     oauth::Service,
+    scopes::Scopes,
     seal::Key,
     vault::Stored,
 };
@@ -36,7 +37,7 @@ pub struct SignIn<'a> {
     service: Service,
     listener: Listener,
     registered_secret: Option<String>,
-    demanded_scopes: Vec<String>,
+    scopes: Scopes,
     key: Option<Key>,
 }
 
@@ -44,12 +45,11 @@ impl Account {
     pub async fn sign_in(&self, options: SignInOptions) -> Result<SignIn<'_>, LoginError> {
         let listener = Listener::bind(self.oauth.callback_port).await?;
         let mut service = self.discover().await?;
-        let demanded_scopes = self.demanded_scopes(&service).await;
-        let scopes = self.scopes(&service, &demanded_scopes).await;
+        let scopes = self.scopes(&service).await;
         let document = self.oauth.client_metadata_url.as_ref().filter(|_| service.reads_documents);
         let manager = &mut service.manager;
         manager.set_allow_missing_response_issuer(options.allows_missing_issuer);
-        let scopes: Vec<&str> = scopes.iter().map(String::as_str).collect();
+        let asked: Vec<&str> = scopes.asked.iter().map(String::as_str).collect();
         let registered_secret = match self.oauth.client_id.as_ref().or(document) {
             Some(id) => {
                 let mut client = OAuthClientConfig::new(id, &listener.address);
@@ -58,27 +58,19 @@ impl Account {
                 None
             }
             None => {
-                let client = manager.register_client("toolsift", &listener.address, &scopes).await;
+                let client = manager.register_client("toolsift", &listener.address, &asked).await;
                 client
                     .map_err(|error| LoginError::Registration(self.explain(&error)))?
                     .client_secret
             }
         };
         registered_secret.iter().for_each(|secret| self.redactor.learn(secret));
-        let page = manager.get_authorization_url(&scopes).await.map_err(|e| self.failed(e))?;
+        let page = manager.get_authorization_url(&asked).await.map_err(|e| self.failed(e))?;
         // The system would open any scheme, and some run programs.
         let page = Url::parse(&page).ok().filter(|page| may_reach(&self.resource, page));
         let page = page.ok_or(LoginError::Insecure)?;
         let key = self.key(options.store).await?;
-        Ok(SignIn {
-            page,
-            account: self,
-            service,
-            listener,
-            registered_secret,
-            demanded_scopes,
-            key,
-        })
+        Ok(SignIn { page, account: self, service, listener, registered_secret, scopes, key })
     }
 
     /// The file that holds the login.
@@ -114,8 +106,7 @@ impl SignIn<'_> {
         mut pasted: mpsc::Receiver<String>,
         mistaken: impl Fn(),
     ) -> Result<Store, LoginError> {
-        let Self { page, account, service, listener, registered_secret, demanded_scopes, key } =
-            self;
+        let Self { page, account, service, listener, registered_secret, scopes, key } = self;
         let state = parameter(&page, "state").unwrap_or_default();
         let paste = async {
             loop {
@@ -144,7 +135,7 @@ impl SignIn<'_> {
         let exchange = async {
             let manager = &service.manager;
             manager.exchange_code_for_token_with_issuer(&code, &state, issuer.as_deref()).await?;
-            service.login(registered_secret, demanded_scopes).await
+            service.login(registered_secret, scopes).await
         };
         let login = exchange.await.map_err(|error| match error {
             AuthError::AuthorizationServerMissingIssuer { .. } if !service.promises_issuer => {

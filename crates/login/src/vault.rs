@@ -11,7 +11,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use crate::{LoginError, keychain, seal::Key};
+use crate::{LoginError, keychain, scopes::Scopes, seal::Key};
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 4 << 20;
@@ -38,9 +38,8 @@ pub(crate) struct Login {
     pub refresh_token: Option<String>,
     /// In seconds since 1970, shortly before the access token expires.
     pub renew_at: Option<u64>,
-    /// Those that the server asked for when it refused a request.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub demanded_scopes: Vec<String>,
+    #[serde(default)]
+    pub scopes: Scopes,
 }
 
 /// A login, and what it takes to write it back in the same way.
