@@ -102,9 +102,9 @@ impl Gateway {
                 filter: same.map(|server| server.filter.clone()).unwrap_or_default(),
                 listing: Some(Arc::new(vet(Inventory {
                     protocol,
-                    takes_headers: false,
                     instructions,
                     tools,
+                    ..Inventory::default()
                 }))),
                 skips_phrasebook: same.is_some_and(|server| server.skips_phrasebook),
                 health: Health::Up,

@@ -1,7 +1,7 @@
 use std::{
     collections::HashMap,
     io::{BufRead, BufReader, Write},
-    process::{Child, ChildStdin, Command, ExitStatus, Stdio},
+    process::{Child, Command, ExitStatus, Stdio},
     sync::mpsc,
 };
 
@@ -15,10 +15,10 @@ pub enum Era {
     Modern,
 }
 
-/// An MCP client of a child process.
+/// An MCP client of a child process, or of a gateway on HTTP.
 pub struct Client {
-    child: Child,
-    stdin: Option<ChildStdin>,
+    child: Option<Child>,
+    stdin: Option<Box<dyn Write + Send>>,
     lines: mpsc::Receiver<String>,
     era: Era,
     capabilities: Value,
@@ -80,8 +80,19 @@ impl Client {
         std::thread::spawn(move || {
             stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
+        let stdin = Box::new(child.stdin.take().unwrap());
+        Self::connect(Some(child), stdin, lines, era, capabilities)
+    }
+
+    pub(crate) fn connect(
+        child: Option<Child>,
+        stdin: Box<dyn Write + Send>,
+        lines: mpsc::Receiver<String>,
+        era: Era,
+        capabilities: Value,
+    ) -> Self {
         let (early, notifications, greeting) = Default::default();
-        let stdin = child.stdin.take();
+        let stdin = Some(stdin);
         let mut client = Self {
             child,
             stdin,
@@ -107,7 +118,7 @@ impl Client {
     }
 
     pub fn pid(&self) -> u32 {
-        self.child.id()
+        self.child.as_ref().expect("a client on stdio").id()
     }
 
     pub fn write(&mut self, line: &str) {
@@ -146,17 +157,35 @@ impl Client {
     /// Waits for the child to make a request of its own, answers it, and returns it.
     pub fn answer(&mut self, result: Value) -> Value {
         loop {
-            if let Some(at) =
-                self.notifications.iter().position(|message| message.get("id").is_some())
-            {
-                let request = self.notifications.remove(at);
-                self.write(
-                    &json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }).to_string(),
-                );
+            if let Some(request) = self.answer_waiting(|_| result.clone()) {
                 return request;
             }
             self.read(0);
         }
+    }
+
+    /// Makes a request, and answers those that the child makes meanwhile.
+    pub fn request_answering(
+        &mut self,
+        method: &str,
+        params: Value,
+        answer: impl Fn(&Value) -> Value,
+    ) -> Reply {
+        let id = self.send(method, params);
+        while !self.early.contains_key(&id) {
+            if self.answer_waiting(&answer).is_none() {
+                self.read(id);
+            }
+        }
+        self.receive(id)
+    }
+
+    fn answer_waiting(&mut self, answer: impl Fn(&Value) -> Value) -> Option<Value> {
+        let at = self.notifications.iter().position(|message| message.get("id").is_some())?;
+        let request = self.notifications.remove(at);
+        let response = json!({ "jsonrpc": "2.0", "id": request["id"], "result": answer(&request) });
+        self.write(&response.to_string());
+        Some(request)
     }
 
     /// A line that cannot be parsed is taken as the reply to `awaited`.
@@ -202,11 +231,11 @@ impl Client {
     /// Leaves as a client should, by closing stdin.
     pub fn close(&mut self) -> ExitStatus {
         self.stdin = None;
-        self.child.wait().unwrap()
+        self.child.as_mut().map(|child| child.wait().unwrap()).unwrap_or_default()
     }
 
     pub fn kill(&mut self) {
-        let _ = self.child.kill();
+        let _ = self.child.as_mut().map(Child::kill);
         self.close();
     }
 }

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 
 use reqwest::header::HeaderName;
 use serde_json::Value;
-
-const MARK: &str = "x-mcp-header";
+use toolsift_wire::headers::MARK;
 
 /// Completes "an x-mcp-header …".
 #[derive(Debug, thiserror::Error)]
