@@ -18,6 +18,7 @@ mod import_entries;
 mod logins;
 mod manage;
 mod offers;
+mod passthrough;
 mod pins;
 mod policy;
 #[cfg(unix)]

@@ -75,6 +75,9 @@ impl Gateway {
             Err(CallFailure::UnknownTool { name, .. }) if is_passthrough => {
                 Err(ErrorData::invalid_params(format!("there is no tool named {name}"), None))
             }
+            Err(stale @ CallFailure::Stale) if is_passthrough => {
+                Err(ErrorData::invalid_params(stale.to_string(), None))
+            }
             Err(failure) => Ok(ToolResult::error(failure).for_client(era)),
         }
     }
