@@ -31,6 +31,7 @@ function shortfalls(scenarios: Scenario[], directly: Scenario[]): Map<string, st
   for (const { name, isRequired, checks } of scenarios) {
     const before = directly.find((scenario) => scenario.name === name);
     if (!isRequired && (before?.checks.some(isFault) ?? true)) continue;
+    if (isRequired && passed(checks).length === 0) found.set(name, "no check passed");
     for (const check of checks.filter(isFault)) {
       found.set(`${name}: ${check.id}`, check.errorMessage ?? check.description);
     }
