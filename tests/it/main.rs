@@ -14,6 +14,7 @@ mod doctor;
 mod embeddings;
 mod faults;
 mod hidden_text;
+mod header_marks;
 mod http;
 mod import;
 mod import_access;
@@ -23,6 +24,7 @@ mod manage;
 mod offers;
 #[cfg(target_os = "linux")]
 mod orphans;
+mod passthrough;
 mod pins;
 mod policy;
 #[cfg(unix)]
@@ -32,6 +34,7 @@ mod ranking;
 mod reload;
 mod results;
 mod schema;
+mod scopes;
 mod search;
 mod secrets;
 mod serve_http;

@@ -28,6 +28,7 @@ pub use call::{Call, Origin, wants_input};
 pub use caller::{Abilities, Aside, Audience, Caller, ELICIT, Level, PROGRESS, Question};
 pub use error::{CallError, StartError};
 pub use handshake::Era;
+pub use http::{BadMark, check_header_marks};
 pub use inventory::{Inventory, Offers};
 pub use server::{Answer, Host, Observer, Server};
 pub use watch::Updates;
