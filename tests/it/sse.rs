@@ -60,3 +60,13 @@ fn only_a_call_that_was_not_run_is_sent_again() {
     let run = ["expire_session", "echo", "http_status", "http_status", "raw", "crash"];
     assert_eq!(home.events("s", "call"), run);
 }
+
+#[test]
+fn an_oversized_event_fails_its_call_alone() {
+    let home = home();
+    let _remote = home.remote("s", &["--http", "events"]);
+    let mut client = home.serve();
+    let oversized = client.call("s__bytes", json!({ "size": 65 << 20 }));
+    assert!(oversized.error().contains("over the limit of 64 MiB"));
+    assert_eq!(client.call("s__bytes", json!({ "size": 1 })).text(), "x");
+}

@@ -1,17 +1,15 @@
 //! Response bodies, read within a bound.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
 };
-
-use futures::{StreamExt, stream::BoxStream};
 use reqwest::Response;
 use rmcp::model::{RequestId, ServerJsonRpcMessage};
-use sse_stream::{Sse, SseStream};
+use sse_stream::Sse;
 use toolsift_wire::{Decoded, MAX_MESSAGE_BYTES, Malformed, Relayed, Results, decode, too_large};
 
-use super::HttpError;
+use super::{HttpError, event_reader::EventReader};
 
 const ERROR_BYTES: usize = 16 << 10;
 
@@ -61,18 +59,19 @@ pub(super) struct Cut {
 
 /// The events of a stream, none larger than a message may be.
 pub(super) fn bounded_events(response: Response) -> BoxStream<'static, Result<Sse, Cut>> {
-    let unparsed = Arc::new(AtomicUsize::new(0));
-    let counter = unparsed.clone();
-    let chunks = response.bytes_stream().map(move |chunk| {
-        let chunk = chunk?;
-        if counter.fetch_add(chunk.len(), Relaxed) > MAX_MESSAGE_BYTES {
-            return Err(HttpError::Unreadable(too_large()));
-        }
-        Ok(chunk)
-    });
-    let events = SseStream::from_bytes_stream(chunks).map(move |event| {
-        let is_oversized = unparsed.swap(0, Relaxed) > MAX_MESSAGE_BYTES;
-        event.map_err(|error| Cut { error, is_oversized })
+    let mut reader = EventReader::default();
+    let cut = |error: HttpError, is_oversized| {
+        Err(Cut { error: sse_stream::Error::Body(error.into()), is_oversized })
+    };
+    let events = response.bytes_stream().flat_map(move |chunk| {
+        stream::iter(match chunk {
+            Err(error) => vec![cut(error.into(), false)],
+            Ok(_) if reader.held_bytes() > MAX_MESSAGE_BYTES => {
+                reader = EventReader::default();
+                vec![cut(HttpError::Unreadable(too_large()), true)]
+            }
+            Ok(chunk) => reader.read(&chunk).into_iter().map(Ok).collect(),
+        })
     });
     events.boxed()
 }
@@ -102,7 +101,19 @@ pub(super) fn events(
             }
             Decoded::Noise => None,
         };
-        Ok(Sse { data: message.and_then(|message| serde_json::to_string(&message).ok()), ..event })
+        Ok(Sse { data: message.and_then(for_rmcp), ..event })
     });
     events.boxed()
+}
+
+/// rmcp skips an event that is nested too deeply for it, so an error goes without such `data`.
+fn for_rmcp(message: ServerJsonRpcMessage) -> Option<String> {
+    let text = serde_json::to_string(&message).ok()?;
+    match message {
+        ServerJsonRpcMessage::Error(mut reply) if text.parse::<serde_json::Value>().is_err() => {
+            reply.error.data = None;
+            serde_json::to_string(&reply).ok()
+        }
+        _ => Some(text),
+    }
 }

@@ -4,6 +4,7 @@
 mod body;
 mod client;
 mod error;
+mod event_reader;
 mod param_headers;
 mod sse;
 

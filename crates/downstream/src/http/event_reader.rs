@@ -1,0 +1,79 @@
+//! Server-sent events, read as the HTML standard says: what makes no sense is ignored.
+//!
+//! `sse-stream` ends the stream at an unknown or repeated field, and at a byte that is not
+//! UTF-8, where the official clients read on.
+
+use sse_stream::Sse;
+
+#[derive(Default)]
+pub(super) struct EventReader {
+    line: Vec<u8>,
+    event: Sse,
+    is_past_first_line: bool,
+    /// A line feed that comes next belongs to the same line break.
+    is_after_return: bool,
+}
+
+impl EventReader {
+    /// The events that `chunk` completes.
+    pub fn read(&mut self, chunk: &[u8]) -> Vec<Sse> {
+        let mut events = Vec::new();
+        for part in chunk.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+            let was_after_return =
+                std::mem::replace(&mut self.is_after_return, part.ends_with(b"\r"));
+            match part {
+                b"\n" if was_after_return => {}
+                [end @ .., b'\n' | b'\r'] => {
+                    self.line.extend_from_slice(end);
+                    events.extend(self.end_line());
+                }
+                opening => self.line.extend_from_slice(opening),
+            }
+        }
+        events
+    }
+
+    /// The size of the event so far.
+    pub fn held_bytes(&self) -> usize {
+        self.line.len() + self.event.data.as_ref().map_or(0, String::len)
+    }
+
+    fn end_line(&mut self) -> Option<Sse> {
+        let bytes = std::mem::take(&mut self.line);
+        let text = String::from_utf8_lossy(&bytes);
+        let is_first = !std::mem::replace(&mut self.is_past_first_line, true);
+        let line = text.strip_prefix('\u{feff}').filter(|_| is_first).unwrap_or(&text);
+        if line.is_empty() {
+            return Some(std::mem::take(&mut self.event)).filter(|event| *event != Sse::default());
+        }
+        let (field, value) = line.split_once(':').unwrap_or((line, ""));
+        let value = value.strip_prefix(' ').unwrap_or(value);
+        let Sse { event, data, id, retry } = &mut self.event;
+        match (field, data.as_mut()) {
+            ("data", Some(data)) => data.extend(["\n", value]),
+            ("data", None) => *data = Some(value.to_owned()),
+            ("event", _) => *event = (!value.is_empty()).then(|| value.to_owned()),
+            ("id", _) if !value.contains('\0') => *id = Some(value.to_owned()),
+            ("retry", _) => *retry = value.trim_ascii().parse().ok().or(*retry),
+            _ => {}
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_that_make_no_sense_are_ignored_wherever_chunks_end() {
+        let stream = b"\xef\xbb\xbfevent: a\r\nevent:b\rping\nx-trace: 1\nretry: 5\nretry: soon\n\
+            id: 1\nid: 2\nid: \0\ndata\ndata:  \xff\r\n\r\n: note\n\nevent:\ndata: c\n\ndata: cut";
+        let first = Sse::default().event("b").retry(5).id("2").data("\n \u{fffd}");
+        for size in 1..=stream.len() {
+            let mut reader = EventReader::default();
+            let events: Vec<_> = stream.chunks(size).flat_map(|chunk| reader.read(chunk)).collect();
+            assert_eq!(events, [first.clone(), Sse::default().data("c")], "chunks of {size}");
+        }
+    }
+}
