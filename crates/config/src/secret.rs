@@ -40,7 +40,6 @@ const MOST_LEARNED: usize = 32;
 /// Removes a server's credentials from text that it sent back, such as its stderr.
 #[derive(Debug, Clone, Default)]
 pub struct Redactor {
-    /// Longest first, so that no part of a longer one is left behind.
     secrets: Vec<Secret>,
     /// Those that the config does not hold, newest first. Clones share them.
     learned: Arc<Mutex<VecDeque<Secret>>>,
@@ -49,8 +48,20 @@ pub struct Redactor {
 impl Redactor {
     pub fn redact(&self, text: &str) -> String {
         let learned = self.learned.lock().unwrap_or_else(PoisonError::into_inner);
-        let secrets = learned.iter().chain(&self.secrets);
-        secrets.fold(text.to_owned(), |text, secret| text.replace(secret.expose(), HIDDEN))
+        // All are found first. Replacing one by one would break up a secret that overlaps
+        // another, and would find secrets in the replacements.
+        let mut is_secret = vec![false; text.len()];
+        for secret in learned.iter().chain(&self.secrets) {
+            for (at, found) in text.match_indices(secret.expose()) {
+                is_secret[at..at + found.len()].fill(true);
+            }
+        }
+        let mut at = 0;
+        let runs = is_secret.chunk_by(|a, b| a == b).map(|run| {
+            at += run.len();
+            if run[0] { HIDDEN } else { &text[at - run.len()..at] }
+        });
+        runs.collect()
     }
 
     /// Hides a credential that was obtained while running, such as an access token.
@@ -112,10 +123,8 @@ impl Redactor {
         }
         // A server may quote it as JSON.
         let escaped = value.replace('\\', r"\\").replace('"', r#"\""#);
-        for form in (escaped != value).then_some(escaped).into_iter().chain([value.to_owned()]) {
-            let at = self.secrets.partition_point(|known| known.0.len() > form.len());
-            self.secrets.insert(at, Secret(form));
-        }
+        let forms = (escaped != value).then_some(escaped).into_iter().chain([value.to_owned()]);
+        self.secrets.extend(forms.map(Secret));
     }
 }
 
@@ -128,6 +137,19 @@ pub(crate) fn names_a_secret(name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn secrets_that_overlap_each_other_or_the_mark_are_hidden_whole() {
+        let mut redactor = Redactor::default();
+        for secret in ["left-middle", "middle-right", "long-token-value", "reda", "cted", "reda"] {
+            redactor.hide_setting("key", secret);
+        }
+        redactor.learn("token");
+        assert_eq!(
+            redactor.redact("é left-middle-right long-token-value"),
+            "é [redacted] [redacted]"
+        );
+    }
 
     #[test]
     fn credentials_are_hidden_and_plain_settings_are_not() {
