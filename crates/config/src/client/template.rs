@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use crate::variables::{BUILT_IN, DEEPEST, closing_brace, escape, variable_name};
+use crate::variables::{BUILT_IN, DEEPEST, escape, variable_name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Syntax {
@@ -55,10 +55,10 @@ impl Translator<'_> {
 
     fn translate_within(&mut self, text: &str, levels: usize) -> String {
         let (mut ours, mut literal) = (String::new(), String::new());
-        let mut rest = text.chars();
+        let (mut rest, closings) = (text.chars(), closings(text));
         loop {
             if levels > 0
-                && let Some((reference, after)) = self.reference(rest.as_str(), levels)
+                && let Some((reference, after)) = self.reference(rest.as_str(), &closings, levels)
             {
                 // A `$` just before a reference would escape it.
                 ours += &match literal.trim_end_matches('$') {
@@ -77,19 +77,24 @@ impl Translator<'_> {
     }
 
     /// The reference that opens `text`, as we write it between braces, and what follows.
-    fn reference<'t>(&mut self, text: &'t str, levels: usize) -> Option<(String, &'t str)> {
+    fn reference<'t>(
+        &mut self,
+        text: &'t str,
+        closings: &BTreeMap<usize, usize>,
+        levels: usize,
+    ) -> Option<(String, &'t str)> {
         use Syntax::*;
         let opening = if self.syntax == OpenCode { "{" } else { "${" };
         let Some(inside) = text.strip_prefix(opening) else {
             return bare(text).filter(|_| self.syntax == Shell);
         };
-        let end = closing_brace(inside)?;
+        let end = inside.len() - closings.get(&inside.len())?;
         let (written, after) = (&inside[..end], &inside[end + 1..]);
-        let ours = match (self.syntax, written.split_once(':')) {
+        let ours = match (self.syntax, after_name(written, ":")) {
             (Literal, _) => return None,
             (Braces | Shell, _) => {
                 let written = written.strip_prefix("env:").unwrap_or(written);
-                match written.split_once(":-") {
+                match after_name(written, ":-") {
                     None if is_name(written) => written.to_owned(),
                     Some((name, default)) if is_name(name) => {
                         format!("{name}:-{}", self.translate_within(default, levels - 1))
@@ -116,6 +121,27 @@ impl Translator<'_> {
     }
 }
 
+/// For what follows each `{`, where a reference that opened there would close. Both count
+/// from the end of `text`. Searching from each opening would take quadratic time.
+fn closings(text: &str) -> BTreeMap<usize, usize> {
+    let (mut closings, mut unmatched) = (BTreeMap::new(), Vec::new());
+    for (at, brace) in text.rmatch_indices(['{', '}']) {
+        if brace == "}" {
+            unmatched.push(text.len() - at);
+        } else if let Some(closing) = unmatched.last() {
+            closings.insert(text.len() - at - 1, *closing);
+            unmatched.pop_if(|_| text[..at].ends_with('$'));
+        }
+    }
+    closings
+}
+
+/// The name that opens `text`, and what follows the `mark` after it.
+fn after_name<'t>(text: &'t str, mark: &str) -> Option<(&'t str, &'t str)> {
+    let (name, rest) = text.split_at(text.find(|c| !is_in_name(c))?);
+    Some((name, rest.strip_prefix(mark)?))
+}
+
 fn bare(text: &str) -> Option<(String, &str)> {
     let (name, after) = match text.strip_prefix('$') {
         Some(rest) => rest.split_at(rest.find(|c| !is_in_name(c)).unwrap_or(rest.len())),
@@ -136,6 +162,16 @@ fn is_in_name(c: char) -> bool {
 mod tests {
     use super::{Syntax::*, *};
     use crate::{Environment, variables::Expander};
+
+    /// In quadratic time, each would take minutes.
+    #[test]
+    fn openings_that_are_no_references_are_passed_quickly() {
+        for (syntax, opening) in [(Braces, "${"), (Editor, "${-"), (OpenCode, "{")] {
+            let written = opening.repeat(100_000) + &"}".repeat(50_000);
+            let mut translator = Translator { syntax, folder: "".as_ref(), inputs: [].into() };
+            assert!(translator.translate(&written) == escape(&written));
+        }
+    }
 
     #[test]
     fn only_what_the_client_fills_is_filled() {
