@@ -4,6 +4,7 @@
 mod body;
 mod client;
 mod error;
+mod event_reader;
 mod header_marks;
 mod param_headers;
 mod sse;
