@@ -94,9 +94,9 @@ fn an_unset_variable_disables_that_server_alone_and_says_so() {
     SERVER   STATE     TOOLS  PROTOCOL    LISTED
     tracker  unusable  -      -           -
       TRACKER_TOKEN is not set. Set it in an env_file, or where toolsift starts
-    s        ready     12     2025-11-25  just now
+    s        ready     16     2025-11-25  just now
 
-    12 tools from 2 servers in [home]/config.toml
+    16 tools from 2 servers in [home]/config.toml
     Search is by keywords alone: the model is not downloaded. Run `toolsift index`
 
     s__echo() // Returns the request that it got.

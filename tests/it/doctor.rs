@@ -70,7 +70,7 @@ fn named_servers_alone_are_started_even_when_cached() {
     home.server("a", &[]).server("b", &["--fault", "exit-at-start"]);
     assert!(home.ok(&["doctor", "a"]).ends_with("No problems.\n"));
     let report: Value = serde_json::from_str(&home.ok(&["doctor", "--json", "a"])).unwrap();
-    let a = json!({ "name": "a", "state": "ready", "detail": "12 tools, protocol 2025-11-25", "problems": [] });
+    let a = json!({ "name": "a", "state": "ready", "detail": "16 tools, protocol 2025-11-25", "problems": [] });
     assert_eq!((&report["ok"], &report["servers"]), (&json!(true), &json!([a])));
     assert_eq!((home.starts("a").len(), home.starts("b").len()), (2, 0));
 }

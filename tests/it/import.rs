@@ -124,7 +124,7 @@ fn apply_moves_the_servers_once_and_undo_restores_every_byte() {
     let written =
         ["config.toml", CURSOR, CODEX, GEMINI].map(|file| shown(&home, file)).join("\n---\n");
     assert_snapshot!(written);
-    assert!(output.stdout.contains("All 47 tools loaded up front"), "{}", output.stdout);
+    assert!(output.stdout.contains("All 63 tools loaded up front"), "{}", output.stdout);
     let again = home.ok(&["import", "--apply", "--json"]);
     assert!(![output.stdout, output.stderr, again, written.clone()].concat().contains("canary"));
     assert_eq!(

@@ -62,7 +62,7 @@ fn a_running_gateway_asks_for_a_login_and_picks_it_up() {
         }
         assert!(home.ok(&["status"]).contains(advice));
 
-        assert!(sign_in(&home, "s", "good").ends_with("s has 12 tools\nexit 0\n"));
+        assert!(sign_in(&home, "s", "good").ends_with("s has 16 tools\nexit 0\n"));
         eventually("the gateway lists it", || client.search("echo").contains("s__echo("));
         client.call("s__echo", json!({})).text();
 
