@@ -13,6 +13,7 @@ mod disk;
 mod doctor;
 mod embeddings;
 mod faults;
+mod header_marks;
 mod hidden_text;
 mod http;
 mod import;
@@ -20,9 +21,11 @@ mod import_access;
 mod import_entries;
 mod logins;
 mod manage;
+mod masks;
 mod offers;
 #[cfg(target_os = "linux")]
 mod orphans;
+mod passthrough;
 mod pins;
 mod policy;
 #[cfg(unix)]
@@ -32,11 +35,14 @@ mod ranking;
 mod reload;
 mod results;
 mod schema;
+mod scopes;
+mod scripts;
 mod search;
 mod secrets;
 mod serve_http;
 mod shop;
 mod sse;
+mod stored;
 mod trust;
 mod tuning;
 

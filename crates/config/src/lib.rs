@@ -110,7 +110,8 @@ impl Config {
         config.servers = server::resolve(drafts, source, environment, &format!("{above}/{mark}"));
         config.settle_http_token(environment);
         // Never from beside another file, where a project may keep scripts of another kind.
-        if let Some(paths) = Paths::discover(environment).ok().filter(|_| config.scripts.is_enabled) {
+        if let Some(paths) = Paths::discover(environment).ok().filter(|_| config.scripts.is_enabled)
+        {
             config.scripts.load_saved(&paths.config_file.with_file_name("scripts"), environment);
         }
         config.files =

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use crate::{Mistake, tree::Node};
 
-const EMAIL: &str = r"[\p{Latin}0-9_][\p{Latin}0-9_.%+'-]*(?:@|%40)(?:[\p{Latin}0-9-]+\.)+[A-Za-z]{2,}";
+const EMAIL: &str =
+    r"[\p{Latin}0-9_][\p{Latin}0-9_.%+'-]*(?:@|%40)(?:[\p{Latin}0-9-]+\.)+[A-Za-z]{2,}";
 /// International, North American, and national with a leading zero. Bare digits are too often
 /// an id or a time.
 const PHONE: &str = concat!(

@@ -1,6 +1,9 @@
 //! `[scripts]`, and the saved scripts beside the config.
 
-use std::{path::{Path, PathBuf}, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use serde_json::{Map, Value, json};
 
@@ -72,7 +75,9 @@ impl ScriptSettings {
             };
             match script {
                 Ok(script) => self.saved.push(script),
-                Err(cause) => self.problems.push(format!("{} is left out: {cause}", file.display())),
+                Err(cause) => {
+                    self.problems.push(format!("{} is left out: {cause}", file.display()))
+                }
             }
         }
     }
@@ -81,12 +86,14 @@ impl ScriptSettings {
 impl SavedScript {
     /// Reads the JSDoc comment with which the file opens.
     fn parse(file: &Path, code: String) -> Result<Self, String> {
-let name = safe_name(&file.file_stem().unwrap_or_default().to_string_lossy());
-        let preamble = code.lines().take_while(|line| line.trim().is_empty() || line.starts_with("//"));
+        let name = safe_name(&file.file_stem().unwrap_or_default().to_string_lossy());
+        let preamble =
+            code.lines().take_while(|line| line.trim().is_empty() || line.starts_with("//"));
         let rest = code.lines().skip(preamble.count()).collect::<Vec<_>>().join("\n");
         let comment = rest.trim_start().strip_prefix("/**").and_then(|rest| rest.split_once("*/"));
         let lines = comment.unwrap_or_default().0.lines();
-        let lines: Vec<&str> = lines.map(|line| line.trim().trim_start_matches('*').trim()).collect();
+        let lines: Vec<&str> =
+            lines.map(|line| line.trim().trim_start_matches('*').trim()).collect();
         let comment = format!(" {}", lines.join(" "));
         let mut parts = comment.split(" @");
         let description = parts.next().unwrap_or_default().trim();
@@ -139,7 +146,9 @@ fn schema(kind: &str) -> Option<Value> {
             json!({ "type": plain })
         }
         _ if kind.len() > 1000 => return None,
-        _ if let Some(item) = kind.strip_suffix("[]") => json!({ "type": "array", "items": schema(item)? }),
+        _ if let Some(item) = kind.strip_suffix("[]") => {
+            json!({ "type": "array", "items": schema(item)? })
+        }
         _ => json!({ "enum": kind.split('|').map(literal).collect::<Option<Vec<_>>>()? }),
     })
 }

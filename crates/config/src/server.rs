@@ -193,7 +193,7 @@ pub(crate) fn resolve(
             launch: draft.left_out.map_or(launch, Err),
             timeouts: draft.timeouts,
             concurrency: draft.concurrency,
-is_compact: draft.is_compact,
+            is_compact: draft.is_compact,
             tools: draft.tools,
             trust: draft.trust,
             keeps_daemons: draft.keeps_daemons,

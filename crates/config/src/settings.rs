@@ -5,7 +5,10 @@ use std::{
     time::Duration,
 };
 
-use crate::{Config, Environment, Mask, Mistake, ResultSettings, ScriptSettings, tree::Node, variables::Expander};
+use crate::{
+    Config, Environment, Mask, Mistake, ResultSettings, ScriptSettings, tree::Node,
+    variables::Expander,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SearchSettings {
@@ -109,8 +112,11 @@ pub(crate) fn read(root: Node, environment: &Environment, base: &Path) -> Result
         tool.only(&["phrases", "description", "select", "compact"])?;
         let phrases = tool.read(&["phrases"], Node::texts)?.unwrap_or_default();
         let description = tool.read(&["description"], Node::text)?;
-        let (select, compact) = (tool.read(&["select"], Node::text)?, tool.read(&["compact"], Node::flag)?);
-config.tools.insert(tool.key.to_owned(), ToolSettings { phrases, description, select, compact });
+        let (select, compact) =
+            (tool.read(&["select"], Node::text)?, tool.read(&["compact"], Node::flag)?);
+        config
+            .tools
+            .insert(tool.key.to_owned(), ToolSettings { phrases, description, select, compact });
     }
     config.results = root.read(&["results"], ResultSettings::read)?.unwrap_or_default();
     config.masks = root.read(&["mask"], Mask::read)?.unwrap_or_default();

@@ -13,15 +13,24 @@ pub(crate) struct Order {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Job {
-    Script { code: String, params: String },
+    Script {
+        code: String,
+        params: String,
+    },
     /// Without input, the filter is only compiled.
-    Filter { filter: Filter, input: Option<String> },
+    Filter {
+        filter: Filter,
+        input: Option<String>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Report {
     Request(u32, Request),
-    Sleep { id: u32, milliseconds: f64 },
+    Sleep {
+        id: u32,
+        milliseconds: f64,
+    },
     Log(String),
     /// It computes no more until it gets one [`Answer`].
     Waiting,

@@ -25,13 +25,13 @@ pub mod text;
 mod tokens;
 mod tree;
 mod types;
-mod visible;
 mod typescript;
+mod visible;
 
 pub use compact::{COMPACT_LEGEND, compact};
 pub use fitting::fitting;
 pub use preview::preview;
 pub use signature::{Rendered, Signature};
 pub use tokens::estimate_tokens;
-pub use visible::strip_hidden;
 pub use typescript::typescript;
+pub use visible::strip_hidden;

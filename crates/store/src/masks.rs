@@ -25,7 +25,8 @@ pub struct Masks {
 impl Masks {
     pub fn open(state_dir: &Path) -> Result<Self, StoreError> {
         let database = Database::open(state_dir.join("masks.sqlite"), MIGRATIONS, Worth::Cache)?;
-        let key = database.run(|it| it.query_row("SELECT key FROM secret", [], |row| row.get(0)))?;
+        let key =
+            database.run(|it| it.query_row("SELECT key FROM secret", [], |row| row.get(0)))?;
         Ok(Self { database, key })
     }
 

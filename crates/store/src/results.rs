@@ -64,7 +64,8 @@ impl Results {
     pub fn get(&self, handle: &str, keep: Retention) -> Result<Option<Document>, StoreError> {
         self.0.run(|connection| {
             let select = "SELECT text, data FROM results WHERE handle = ? AND stored_at > ?";
-            let document = |row: &rusqlite::Row| Ok(Document { text: row.get(0)?, data: row.get(1)? });
+            let document =
+                |row: &rusqlite::Row| Ok(Document { text: row.get(0)?, data: row.get(1)? });
             connection.query_row(select, params![handle, cutoff(keep.age)], document).optional()
         })
     }
@@ -96,7 +97,8 @@ mod tests {
             PRAGMA user_version = 1;";
         let file = Connection::open(folder.path().join("results.sqlite")).unwrap();
         file.execute_batch(written).unwrap();
-        let found = Results::open(folder.path()).get("h", Retention { age: Duration::MAX, bytes: 9 });
+        let found =
+            Results::open(folder.path()).get("h", Retention { age: Duration::MAX, bytes: 9 });
         assert_eq!(found.unwrap(), Some(Document { text: "t".into(), data: Some("{}".into()) }));
     }
 }

@@ -1,6 +1,7 @@
 use std::{
     io::{IsTerminal, stdin},
-process::ExitCode, sync::Arc,
+    process::ExitCode,
+    sync::Arc,
 };
 
 use anyhow::{Result, bail};
@@ -47,7 +48,7 @@ impl Call {
             let mut request = request?;
             request.route = if self.read_only { Route::ReadOnly } else { Route::Any };
             request.reader = if self.preview { Reader::Model } else { Reader::Shell };
-(request.approves_all, request.select) = (self.yes, self.select);
+            (request.approves_all, request.select) = (self.yes, self.select);
             call_asking(&gateway, request).await
         };
         print(result.await, self.json)

@@ -29,10 +29,13 @@ impl Types {
         let gateway = context.gateway_on(self.catalog.as_deref())?;
         output::list_with_progress(&gateway, Scope::Missing).await;
         let root = self.folder.join("servers");
-        let entries = |folder: &PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+        let entries = |folder: &PathBuf| {
+            folder.read_dir().into_iter().flatten().flatten().map(|it| it.path())
+        };
         for old in entries(&root).flat_map(|server| entries(&server)) {
             if fs::read_to_string(&old).is_ok_and(|text| text.starts_with(HEADING)) {
-                fs::remove_file(&old).map_err(|cause| anyhow!("cannot remove {}: {cause}", old.display()))?;
+                fs::remove_file(&old)
+                    .map_err(|cause| anyhow!("cannot remove {}: {cause}", old.display()))?;
             }
         }
 
@@ -45,15 +48,21 @@ impl Types {
             while !taken.insert(format!("{server}/{stem}").to_lowercase()) {
                 stem.push('_');
             }
-            let (folder, text) = (root.join(&server), typescript(&server, tool, &full_name, &definition));
+            let (folder, text) =
+                (root.join(&server), typescript(&server, tool, &full_name, &definition));
             let path = folder.join(format!("{stem}.ts"));
-            let write = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, HEADING.to_owned() + &text));
+            let write = fs::create_dir_all(&folder)
+                .and_then(|()| fs::write(&path, HEADING.to_owned() + &text));
             write.map_err(|cause| anyhow!("cannot write {}: {cause}", path.display()))?;
             written.push(path.display().to_string());
         }
         match self.json {
             true => output::print_json(&format!("{:#}", json!(written)))?,
-            false => output::say(&format!("Wrote {} under {}", count(written.len(), "file"), root.display())),
+            false => output::say(&format!(
+                "Wrote {} under {}",
+                count(written.len(), "file"),
+                root.display()
+            )),
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -1,5 +1,7 @@
 //! A result as text to page through, and as JSON for jq and scripts.
 
+use std::sync::Arc;
+
 use serde_json::{Value, value::RawValue};
 use toolsift_shape::{fitting, preview};
 use toolsift_store::Document;
@@ -47,9 +49,12 @@ pub(crate) fn fits(text: &str, tokens: usize) -> bool {
 }
 
 /// It shows the data as jq will see it.
-pub(super) fn glimpse(document: &Document, tokens: usize) -> String {
-    let Some(data) = &document.data else { return preview(&document.text, tokens) };
-    let words = document.text.strip_suffix(data.as_str()).unwrap_or_default();
-    let words = &words[..fitting(words, tokens / 4)];
-    format!("{}\n{}", words.trim_end(), preview(data, tokens * 2 / 3)).trim_start().to_owned()
+pub(super) async fn glimpse(document: Arc<Document>, tokens: usize) -> String {
+    let write = move || {
+        let Some(data) = &document.data else { return preview(&document.text, tokens) };
+        let words = document.text.strip_suffix(data.as_str()).unwrap_or_default();
+        let words = &words[..fitting(words, tokens / 4)];
+        format!("{}\n{}", words.trim_end(), preview(data, tokens * 2 / 3)).trim_start().to_owned()
+    };
+    tokio::task::spawn_blocking(write).await.unwrap_or_default()
 }

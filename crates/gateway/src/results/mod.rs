@@ -8,7 +8,7 @@ use std::sync::Arc;
 use dashmap::DashSet;
 use tokio::task::spawn_blocking;
 use toolsift_config::ResultSettings;
-use toolsift_script::{Filter, Limits};
+use toolsift_script::{Failure, Filter, Limits};
 use toolsift_shape::{COMPACT_LEGEND, compact, text::clip};
 use toolsift_store::{Document, Results, Retention};
 
@@ -112,20 +112,21 @@ impl Gateway {
             return;
         }
         let whole = Arc::new(result.document());
-        let compacted = |it: &Document| {
-            let compacted = document::data(it).filter(|_| contract.is_compact);
-            compacted.and_then(|json| compact(&json)).filter(|text| fits(text, budget))
+        let compacted = async |it: &Arc<Document>| {
+            let it = Some(it.clone()).filter(|it| contract.is_compact && !says_more_than_data(it))?;
+            let work = move || compact(&document::data(&it)?).filter(|text| fits(text, budget));
+            spawn_blocking(work).await.ok()?
         };
         let (text, note) = match &contract.select {
             None => {
-                let compacted = compacted(&whole).filter(|_| !says_more_than_data(&whole));
+                let compacted = compacted(&whole).await;
                 if compacted.is_none() && fits(&whole.text, budget) {
                     return;
                 }
                 let Some(handle) = self.keep(&whole).await else { return };
                 match compacted {
                     Some(text) => (text, Some(label(COMPACT_LEGEND, &handle))),
-                    None => (partial(&whole, &handle, budget), None),
+                    None => (partial(whole, &handle, budget).await, None),
                 }
             }
             Some(select) => {
@@ -134,17 +135,17 @@ impl Gateway {
                 let limits = self.published.current().settings.limits();
                 let how = format!("Selected by `{}`.", clip(select, 200));
                 match filter.apply(document::json(&whole), limits).await {
-                    Err(cause) => (failed(&whole, &handle, &cause), None),
+                    Err(cause) => (failed(whole, &handle, cause).await, None),
                     Ok(text) => {
                         let part = Arc::new(Document { text, data: None });
-                        if let Some(text) = compacted(&part) {
+                        if let Some(text) = compacted(&part).await {
                             (text, Some(label(&format!("{how} {COMPACT_LEGEND}"), &handle)))
                         } else if fits(&part.text, budget) {
                             (part.text.clone(), Some(label(&how, &handle)))
                         } else {
                             let Some(own) = self.keep(&part).await else { return };
                             let note = format!("{how} The original's handle is {handle}.");
-                            (partial(&part, &own, budget.saturating_sub(OUR_WORDS)), Some(note))
+                            (partial(part, &own, budget.saturating_sub(OUR_WORDS)).await, Some(note))
                         }
                     }
                 }
@@ -179,20 +180,19 @@ fn label(how: &str, handle: &str) -> String {
     format!("Shaped result. {how} The original is stored.\nhandle: {handle}")
 }
 
-fn partial(document: &Document, handle: &str, budget: usize) -> String {
+async fn partial(document: Arc<Document>, handle: &str, budget: usize) -> String {
     let tokens = budget.saturating_sub(OUR_WORDS).clamp(50, PREVIEW_TOKENS);
+    let (bytes, preview) = (document.text.len(), glimpse(document, tokens).await);
     format!(
-        "Partial result: this is a preview of {} stored bytes. Get the rest with {READ_RESULT}, not \
-         by calling again.\nhandle: {handle}\n\n{}",
-        document.text.len(),
-        glimpse(document, tokens),
+        "Partial result: this is a preview of {bytes} stored bytes. Get the rest with {READ_RESULT}, not \
+         by calling again.\nhandle: {handle}\n\n{preview}"
     )
 }
 
-fn failed(document: &Document, handle: &str, cause: &dyn std::fmt::Display) -> String {
+async fn failed(document: Arc<Document>, handle: &str, cause: Failure) -> String {
+    let preview = glimpse(document, HINT_TOKENS).await;
     format!(
         "The call succeeded, so do not repeat it, but `select` failed: {cause}. The result is \
-         stored for {READ_RESULT}, and previewed below.\nhandle: {handle}\n\n{}",
-        glimpse(document, HINT_TOKENS),
+         stored for {READ_RESULT}, and previewed below.\nhandle: {handle}\n\n{preview}"
     )
 }

@@ -29,7 +29,7 @@ pub(super) fn run(pattern: &str, text: &str) -> Result<String, String> {
     for hunk in hunks {
         line += text[counted..hunk.start].matches('\n').count();
         counted = hunk.start;
-        let _ = write!(output, "\n-- line {line}, offset {}\n{}", hunk.start, &text[hunk]);
+        let _ = write!(output, "\n-- line {line}, offset {}\n{}", counted, &text[hunk]);
     }
     Ok(output)
 }

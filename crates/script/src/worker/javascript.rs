@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, rc::Rc, time::Instant};
 
-use rquickjs::{Context, Ctx, Function, Object, Runtime, Value, context::EvalOptions};
+use rquickjs::{Context, Ctx, Error, Function, Object, Persistent, Runtime, Value, context::EvalOptions};
 
 use super::{receive, report};
 use crate::{
@@ -25,15 +25,19 @@ pub(super) fn run(code: &str, params: &str, limits: Limits) -> Result<String, St
     runtime.set_interrupt_handler(Some(Box::new(move || Instant::now() > clock.get())));
     runtime.set_memory_limit(limits.memory);
     runtime.set_max_stack_size(STACK);
-    runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, is_handled| {
-        let track = ctx.globals().get::<_, Function>("__rejected");
-        let _ = track.and_then(|track| track.call::<_, ()>((promise, reason, is_handled)));
-    })));
+    runtime.set_host_promise_rejection_tracker(Some(Box::new(
+        |ctx, promise, reason, is_handled| {
+            let track = ctx.globals().get::<_, Function>("__rejected");
+            let _ = track.and_then(|track| track.call::<_, ()>((promise, reason, is_handled)));
+        },
+    )));
 
-    let failure = context.with(|ctx| drive(&ctx, code, params, &deadline).map_err(|_| {
-        let thrown = ctx.catch();
-        (field(&thrown, "stack"), describe(&ctx, &thrown))
-    }));
+    let failure = drive(&context, code, params, &deadline).map_err(|_| {
+        context.with(|ctx| {
+            let thrown = ctx.catch();
+            (field(&thrown, "stack"), describe(&ctx, &thrown))
+        })
+    });
     // The process is about to end, and freeing what a script built may take long.
     std::mem::forget((context, runtime));
     failure.map_err(|(stack, message)| {
@@ -49,12 +53,31 @@ pub(super) fn run(code: &str, params: &str, limits: Limits) -> Result<String, St
     })
 }
 
-fn drive(
-    ctx: &Ctx,
-    code: &str,
-    params: &str,
-    deadline: &Cell<Instant>,
-) -> rquickjs::Result<String> {
+fn drive(context: &Context, code: &str, params: &str, deadline: &Cell<Instant>) -> rquickjs::Result<String> {
+    let events = context.with(|ctx| start(&ctx, code, params).map(|it| Persistent::save(&ctx, it)))?;
+    loop {
+        // A job fails only where nothing in the script can catch it, as in a timer.
+        while Instant::now() <= deadline.get()
+            && context.runtime().execute_pending_job().or(Err(Error::Exception))?
+        {}
+        if let Some(result) = context.with(|ctx| event(&ctx, &events, "outcome")?.call(()))? {
+            return Ok(result);
+        }
+        let left = deadline.get().checked_duration_since(Instant::now()).ok_or(Error::WouldBlock)?;
+        report(&Report::Waiting);
+        let Answer { id, outcome } = receive();
+        deadline.set(Instant::now() + left);
+        let answer = (id, outcome.is_ok(), outcome.unwrap_or_else(|message| message));
+        context.with(|ctx| event(&ctx, &events, "answer")?.call::<_, ()>(answer))?;
+    }
+}
+
+fn event<'js>(ctx: &Ctx<'js>, events: &Persistent<Object<'static>>, name: &str) -> rquickjs::Result<Function<'js>> {
+    events.clone().restore(ctx)?.get(name)
+}
+
+/// Runs the script up to its first `await`, and returns the prelude's side of the event loop.
+fn start<'js>(ctx: &Ctx<'js>, code: &str, params: &str) -> rquickjs::Result<Object<'js>> {
     let host = Object::new(ctx.clone())?;
     let request = |id, kind, json| report(&Report::Request(id, Request { kind, json }));
     host.set("request", Function::new(ctx.clone(), request)?)?;
@@ -68,21 +91,7 @@ fn drive(
     // On the script's first line, so that its lines keep their numbers.
     let main: Value = ctx.eval_with_options(format!("(async () => {{{code}\n}})"), options)?;
     events.get::<_, Function>("start")?.call::<_, ()>((main,))?;
-    loop {
-        while Instant::now() <= deadline.get() && ctx.execute_pending_job() {}
-        if let Some(result) = events.get::<_, Function>("outcome")?.call(())? {
-            return Ok(result);
-        }
-        let left = deadline.get().saturating_duration_since(Instant::now());
-        if left.is_zero() {
-            return Err(rquickjs::Error::WouldBlock);
-        }
-        report(&Report::Waiting);
-        let Answer { id, outcome } = receive();
-        deadline.set(Instant::now() + left);
-        let answer = (id, outcome.is_ok(), outcome.unwrap_or_else(|message| message));
-        events.get::<_, Function>("answer")?.call::<_, ()>(answer)?;
-    }
+    Ok(events)
 }
 
 fn field(value: &Value, name: &str) -> Option<String> {

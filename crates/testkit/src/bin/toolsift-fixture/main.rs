@@ -3,6 +3,7 @@
 //! It writes JSON-RPC by hand, because an SDK would not let it break the rules.
 
 mod asides;
+mod chaos;
 mod http;
 mod oauth;
 mod offers;
@@ -94,6 +95,10 @@ enum Fault {
     RefuseRefresh,
     /// Put the sign-in page on another origin, and promise no `iss`
     SplitIssuer,
+    /// Name the scope of a sign-in only when refusing a POST
+    ChallengePosts,
+    /// Take the address of a document as a client's id
+    ReadDocuments,
 }
 
 #[tokio::main(flavor = "current_thread")]
