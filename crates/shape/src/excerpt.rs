@@ -19,6 +19,8 @@ const KEPT: usize = 200;
 /// A key is of use only when whole, so it is cut later than a value.
 const LONGEST_KEY: usize = 120;
 const MOST_FURTHER_KEYS: usize = 12;
+/// Of an array inside a row. More would leave no room for the other rows.
+const MOST_INNER_ITEMS: usize = 3;
 
 /// How many levels, keys of an object, items of an array and bytes of a string are shown.
 #[derive(Clone, Copy)]
@@ -179,10 +181,15 @@ impl Writer {
         if !others.is_empty() {
             self.text += &format!("{all} items: ");
         }
+        let outer = self.limits;
+        if *all > 1 {
+            self.limits.items = outer.items.min(MOST_INNER_ITEMS);
+        }
         for (index, item) in first.iter().enumerate() {
             self.text.extend((index > 0).then_some(','));
             self.value(item, depth)?;
         }
+        self.limits = outer;
         if !others.is_empty() {
             self.text += &format!(",…{} more", all - first.len());
             if depth < self.limits.depth {

@@ -88,7 +88,7 @@ fn value() -> impl Strategy<Value = Value> {
         ["null", "0", "false", "true", "1.10", "-1e-7", "123456789012345678901", "[]", "{}"];
     let scalar = prop_oneof![
         select(WORDS).prop_map(Value::from),
-        select(others.to_vec()).prop_map(|json| serde_json::from_str(json).unwrap()),
+        select(others.to_vec()).prop_map(|json| serde_json::from_str(json).expect("valid JSON")),
     ];
     scalar.prop_recursive(3, 24, 4, |inner| {
         prop_oneof![

@@ -49,6 +49,15 @@ fn the_bulk_of_an_object_is_shown_wherever_it_stands() {
 }
 
 #[test]
+fn inner_arrays_leave_room_for_more_rows() {
+    let matrix = json!(vec![Vec::from_iter(0..100); 5]).to_string();
+    assert_snapshot!(preview(&matrix, 120), @"
+    JSON, 1461 bytes:
+    [[100 items: 0,1,2,…97 more],[100 items: 0,1,2,…97 more],[100 items: 0,1,2,…97 more],[100 items: 0,1,2,…97 more],[100 items: 0,1,2,…97 more]]
+    ");
+}
+
+#[test]
 fn text_shows_its_head_and_tail() {
     let log: String = (1..=500).map(|line| format!("line {line} of the log\n")).collect();
     assert_snapshot!(preview(&log, 70), @"

@@ -129,7 +129,10 @@ fn the_compiler_accepts_real_tools() {
     }
     let tsc =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/interop/node_modules/.bin/tsc");
-    let output =
-        Command::new(tsc).args(["--strict", "--noEmit"]).current_dir(folder).output().unwrap();
+    let output = Command::new(tsc)
+        .args(["--strict", "--noEmit"])
+        .current_dir(folder)
+        .output()
+        .expect("no tsc");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
 }
