@@ -5,8 +5,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::{
-Reader, catalog::Entry, results::Contract,
+    Reader,
+    catalog::Entry,
     naming::{direct_name, tool_name},
+    results::Contract,
     snapshot::{ServerEntry, Snapshot},
 };
 
@@ -43,7 +45,8 @@ impl Snapshot {
             }
             // A preview or a shaped result would break the promise, and clients check it.
             let is_exact = self.is_passthrough
-                || Contract::configured(&self.settings, &tool.name, Reader::Model).is_for_every_byte();
+                || Contract::configured(&self.settings, &tool.name, Reader::Model)
+                    .is_for_every_byte();
             if definition["outputSchema"]["type"] != "object" || !is_exact {
                 definition.as_object_mut().map(|members| members.shift_remove("outputSchema"));
             }

@@ -10,12 +10,7 @@ use serde_json::{Value, json, value::RawValue};
 use toolsift_config::{ConfigError, read_text};
 use toolsift_downstream::Inventory;
 
-use crate::{
-    Gateway,
-    naming::server_names,
-    snapshot::ServerEntry,
-    vet::vet,
-};
+use crate::{Gateway, naming::server_names, snapshot::ServerEntry, vet::vet};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {

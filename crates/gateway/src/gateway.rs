@@ -15,10 +15,12 @@ use toolsift_store::{Failure, Listing, Results, Store, StoreError};
 
 use crate::{
     embeddings::Embeddings,
+    mask::Masker,
     naming::server_names,
     offers::Links,
     recorder::Recorder,
-reload::Source, results::Keeper, mask::Masker,
+    reload::Source,
+    results::Keeper,
     service::{MAX_REQUESTS, Parking},
     snapshot::{Health, Link, Published, ServerEntry, Settings},
     trust::Reviewer,
@@ -68,7 +70,7 @@ impl Gateway {
             requests: Semaphore::new(MAX_REQUESTS),
             parking: Arc::default(),
             links: Links::default(),
-keeper: Keeper::new(Results::open(&paths.state_dir)),
+            keeper: Keeper::new(Results::open(&paths.state_dir)),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         };
@@ -78,8 +80,20 @@ keeper: Keeper::new(Results::open(&paths.state_dir)),
 
     /// Puts a config in force. A server whose definition is unchanged goes on running.
     pub(crate) fn apply(&self, config: Config) {
-        let Config { servers, search, catalog, synonyms, tools, mut pins, log, policy, results, masks, scripts, .. } =
-            config;
+        let Config {
+            servers,
+            search,
+            catalog,
+            synonyms,
+            tools,
+            mut pins,
+            log,
+            policy,
+            results,
+            masks,
+            scripts,
+            ..
+        } = config;
         let mut seen = std::collections::HashSet::new();
         pins.retain(|pin| seen.insert(pin.clone()));
         let names =
@@ -116,10 +130,13 @@ keeper: Keeper::new(Results::open(&paths.state_dir)),
                     listing,
                     trust,
                     review: review.unwrap_or_default(),
-health, link, runs_scripts: false,                }
+                    health,
+                    link,
+                    runs_scripts: false,
+                }
             });
             let mut entries: Vec<_> = entries.collect();
-entries.extend(ServerEntry::of_scripts(&scripts, &entries));
+            entries.extend(ServerEntry::of_scripts(&scripts, &entries));
             old.iter()
                 .filter_map(|server| server.link.as_ref())
                 .for_each(|link| link.dropped.cancel());
@@ -138,7 +155,12 @@ entries.extend(ServerEntry::of_scripts(&scripts, &entries));
                     pins,
                     policy,
                     catalog,
-results, compact_servers, masker, scripts, log,                    redactors,
+                    results,
+                    compact_servers,
+                    masker,
+                    scripts,
+                    log,
+                    redactors,
                     embeddings,
                 }
                 .into(),

@@ -47,5 +47,9 @@ pub use upkeep::Scope;
 
 /// Two letters for each byte. Without digits, no mask takes an id for a number.
 fn letters(bytes: &[u8]) -> String {
-    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|half| char::from(b'a' + half)).collect()
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .map(|half| char::from(b'a' + half))
+        .collect()
 }

@@ -17,7 +17,9 @@ const DEEPEST: usize = 8;
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| fixed(r"\[[A-Z0-9_]*_[a-p]{14}\]"));
 /// A string or a number. The Base64 of an image comes first, to be left alone.
 static JSON_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    fixed(r#"(?<binary>"(?:data|blob)"\s*:\s*"[A-Za-z0-9+/=]{64,}")|"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#)
+    fixed(
+        r#"(?<binary>"(?:data|blob)"\s*:\s*"[A-Za-z0-9+/=]{64,}")|"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#,
+    )
 });
 
 #[expect(clippy::unwrap_used, reason = "the pattern is a constant")]
@@ -99,7 +101,9 @@ impl Masker {
 
     fn any<'a>(&self, text: &'a str, depth: usize, found: &mut Found) -> Cow<'a, str> {
         let is_json = text.trim_start().starts_with(['{', '[', '"'])
-            && serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>().all(|it| it.is_ok());
+            && serde_json::Deserializer::from_str(text)
+                .into_iter::<IgnoredAny>()
+                .all(|it| it.is_ok());
         if !is_json || depth == DEEPEST {
             return self.plain(text, found);
         }
@@ -109,7 +113,9 @@ impl Masker {
                 _ if token.name("binary").is_some() => return literal.to_owned(),
                 Ok(value) => value,
                 // It holds half a character, so it cannot be written anew.
-                Err(_) if literal.starts_with('"') => return self.plain(literal, found).into_owned(),
+                Err(_) if literal.starts_with('"') => {
+                    return self.plain(literal, found).into_owned();
+                }
                 Err(_) => literal.to_owned(),
             };
             match self.any(&value, depth + 1, found) {
@@ -138,7 +144,9 @@ impl Masker {
             if start < range.end {
                 let value = &text[start..range.end];
                 masked.push_str(&text[done..start]);
-                masked.push_str(&mask.map_or(value.to_owned(), |it| self.placeholder(it, value, found)));
+                masked.push_str(
+                    &mask.map_or(value.to_owned(), |it| self.placeholder(it, value, found)),
+                );
                 done = range.end;
             }
         }

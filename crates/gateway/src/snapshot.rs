@@ -9,15 +9,17 @@ use serde_json::value::RawValue;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use toolsift_config::{
-    CatalogSettings, Launch, LogSettings, Policy, Redactor, ResultSettings, ScriptSettings, SearchSettings, ServerConfig,
-    ToolFilter, ToolSettings, Trust, Unavailable,
+    CatalogSettings, Launch, LogSettings, Policy, Redactor, ResultSettings, ScriptSettings,
+    SearchSettings, ServerConfig, ToolFilter, ToolSettings, Trust, Unavailable,
 };
 use toolsift_downstream::Server;
 use toolsift_search::Synonyms;
 use toolsift_shape::text::one_line;
 use toolsift_store::{Failure, Listing};
 
-use crate::{catalog::Catalog, embeddings::Embeddings, mask::Masker, offers::Offers, trust::Review};
+use crate::{
+    catalog::Catalog, embeddings::Embeddings, mask::Masker, offers::Offers, trust::Review,
+};
 
 #[derive(Clone)]
 pub(crate) struct ServerEntry {

@@ -92,8 +92,16 @@ impl CallFailure {
     pub(super) fn kind(&self) -> &'static str {
         match self {
             Self::UnknownTool { .. } => "unknown_tool",
-            Self::Malformed(_) | Self::BadArguments { .. } | Self::Stale | Self::BadFilter { .. } | Self::Placeholder(_) | Self::NoCode | Self::LongScript => "bad_arguments",
-            Self::Denied(_) | Self::NoScripts | Self::Withheld { .. } | Self::NotReadOnly(_) => "denied",
+            Self::Malformed(_)
+            | Self::BadArguments { .. }
+            | Self::Stale
+            | Self::BadFilter { .. }
+            | Self::Placeholder(_)
+            | Self::NoCode
+            | Self::LongScript => "bad_arguments",
+            Self::Denied(_) | Self::NoScripts | Self::Withheld { .. } | Self::NotReadOnly(_) => {
+                "denied"
+            }
             Self::NeedsApproval(_) | Self::Declined(_) => "needs_approval",
             Self::Down { .. } => "server_down",
             Self::Refused { .. } | Self::Failed { .. } | Self::Unfinished { .. } => "server_error",

@@ -37,7 +37,10 @@ const NEAR_NAME_TOKENS: usize = 100;
 const LONGEST_NAME: usize = 400;
 
 impl Gateway {
-    pub async fn call(self: &Arc<Self>, request: &mut CallRequest) -> Result<ToolResult, CallFailure> {
+    pub async fn call(
+        self: &Arc<Self>,
+        request: &mut CallRequest,
+    ) -> Result<ToolResult, CallFailure> {
         let started = Instant::now();
         let result = async {
             self.published.current().settings.masker.unmask(&mut request.arguments)?;
@@ -54,7 +57,12 @@ impl Gateway {
         result
     }
 
-    pub(crate) fn record_call(&self, started: Instant, tool: String, result: &Result<ToolResult, CallFailure>) {
+    pub(crate) fn record_call(
+        &self,
+        started: Instant,
+        tool: String,
+        result: &Result<ToolResult, CallFailure>,
+    ) {
         let outcome = match result {
             Ok(result) if result.is_error() => "tool_error",
             Ok(result) if result.wants_input() => "input_required",
@@ -113,7 +121,8 @@ impl Gateway {
         let mut answer = answer.map_err(|error| self.explain(error, tool, server))?;
         let snapshot = self.published.current();
         self.links.secure(&snapshot, &server.name, &mut answer.result, "content");
-        let mut result = ToolResult::read(snapshot.settings.masker.mask_result(answer.result), &server.name)?;
+        let mut result =
+            ToolResult::read(snapshot.settings.masker.mask_result(answer.result), &server.name)?;
         if answer.restarted && !result.wants_input() {
             result.notes.push(format!(
                 "Note: {} has restarted since its last call, so any state that it held is gone.",
@@ -212,7 +221,10 @@ fn check_approval(
     tool: &Entry,
     request: &CallRequest,
 ) -> Result<(), CallFailure> {
-    if snapshot.catalog().access(tool).needs_approval && !request.is_approved && !request.approves_all {
+    if snapshot.catalog().access(tool).needs_approval
+        && !request.is_approved
+        && !request.approves_all
+    {
         return Err(CallFailure::NeedsApproval(request.name.clone()));
     }
     Ok(())

@@ -60,7 +60,11 @@ impl CallRequest {
             arguments,
             route: Route::Any,
             is_approved: false,
-            approves_all: false, select: None, reader: Reader::Model, origin: Origin::default(), ledger: None,
+            approves_all: false,
+            select: None,
+            reader: Reader::Model,
+            origin: Origin::default(),
+            ledger: None,
         })
     }
 

@@ -81,7 +81,8 @@ impl ToolResult {
     /// Puts `text` in place of all that [`Self::document`] holds. Images and links stay.
     pub(crate) fn replace_text(&mut self, text: &str) {
         let others = self.raw_blocks().into_iter().filter(|block| text_of(block).is_none());
-        let blocks: Vec<_> = text_block(text).into_iter().chain(others.map(ToOwned::to_owned)).collect();
+        let blocks: Vec<_> =
+            text_block(text).into_iter().chain(others.map(ToOwned::to_owned)).collect();
         self.members.set("content", &blocks);
         self.members.remove("structuredContent");
     }
@@ -103,7 +104,8 @@ impl ToolResult {
     pub(crate) fn document(&self) -> Document {
         let texts = self.raw_blocks().into_iter().filter_map(text_of).map(RawValue::get);
         // Text with half a character in it can be kept only as the JSON that it came as.
-        let texts = texts.map(|json| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()));
+        let texts =
+            texts.map(|json| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()));
         let text = texts.reduce(|text: String, next| text + "\n" + &next).unwrap_or_default();
         document(text, self.members.text("structuredContent"))
     }
@@ -121,7 +123,8 @@ impl ToolResult {
 
     /// Each block of `content`, or its text where that cannot be parsed.
     pub fn blocks(&self) -> Vec<Value> {
-        let parse = |raw: &str| serde_json::from_str(raw).unwrap_or_else(|_| json!({ "text": raw }));
+        let parse =
+            |raw: &str| serde_json::from_str(raw).unwrap_or_else(|_| json!({ "text": raw }));
         self.raw_blocks().into_iter().map(|block| parse(block.get())).collect()
     }
 

@@ -59,7 +59,10 @@ impl Settings {
 
 impl Contract {
     pub fn budget(settings: &Settings, reader: Reader) -> Self {
-        Self { max_tokens: settings.budget().filter(|_| reader == Reader::Model), ..Self::default() }
+        Self {
+            max_tokens: settings.budget().filter(|_| reader == Reader::Model),
+            ..Self::default()
+        }
     }
 
     pub fn is_for_every_byte(&self) -> bool {
@@ -69,7 +72,8 @@ impl Contract {
     /// What the config asks for the tool `name`.
     pub fn configured(settings: &Settings, name: &str, reader: Reader) -> Self {
         let own = settings.tools.get(name);
-        let of_server = || settings.compact_servers.iter().any(|it| crate::naming::is_under(name, it));
+        let of_server =
+            || settings.compact_servers.iter().any(|it| crate::naming::is_under(name, it));
         Self {
             select: own.and_then(|own| own.select.clone()),
             is_compact: own.and_then(|own| own.compact).unwrap_or_else(of_server),
@@ -113,7 +117,8 @@ impl Gateway {
         }
         let whole = Arc::new(result.document());
         let compacted = async |it: &Arc<Document>| {
-            let it = Some(it.clone()).filter(|it| contract.is_compact && !says_more_than_data(it))?;
+            let it =
+                Some(it.clone()).filter(|it| contract.is_compact && !says_more_than_data(it))?;
             let work = move || compact(&document::data(&it)?).filter(|text| fits(text, budget));
             spawn_blocking(work).await.ok()?
         };
@@ -145,7 +150,10 @@ impl Gateway {
                         } else {
                             let Some(own) = self.keep(&part).await else { return };
                             let note = format!("{how} The original's handle is {handle}.");
-                            (partial(part, &own, budget.saturating_sub(OUR_WORDS)).await, Some(note))
+                            (
+                                partial(part, &own, budget.saturating_sub(OUR_WORDS)).await,
+                                Some(note),
+                            )
                         }
                     }
                 }

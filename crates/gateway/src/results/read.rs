@@ -45,8 +45,10 @@ impl ReadRequest {
         let given = |key| arguments.get(key).filter(|value| !value.is_null() && *value != "");
         let wrong = |key, kind| ReadError::BadArgument { key, kind };
         let text = |key| {
-            let text = given(key).map(|value| value.as_str().filter(|it| it.len() <= LONGEST_FILTER));
-            text.map(|text| text.map(str::to_owned).ok_or(wrong(key, "text of up to 16 KiB"))).transpose()
+            let text =
+                given(key).map(|value| value.as_str().filter(|it| it.len() <= LONGEST_FILTER));
+            text.map(|text| text.map(str::to_owned).ok_or(wrong(key, "text of up to 16 KiB")))
+                .transpose()
         };
         let offset = given("offset").map(|offset| {
             let number = offset.as_f64().or_else(|| offset.as_str()?.parse().ok());
@@ -65,7 +67,8 @@ impl ReadRequest {
 impl Gateway {
     pub async fn read_result(&self, request: ReadRequest) -> Result<ToolResult, ReadError> {
         let ReadRequest { handle, select, grep, offset, reader } = request;
-        let (settings, stored) = (self.published.current().settings.clone(), self.stored(&handle).await?);
+        let (settings, stored) =
+            (self.published.current().settings.clone(), self.stored(&handle).await?);
         let input = if select.is_some() { document::json(&stored) } else { stored.text };
         let text = match (select, grep) {
             (None, None) => input,
@@ -77,11 +80,13 @@ impl Gateway {
         let start = text.floor_char_boundary(offset);
         let end = match settings.budget().filter(|_| reader == Reader::Model) {
             Some(budget) => {
-                start + fitting(&text[start..], budget.saturating_sub(NOTE_TOKENS).max(SMALLEST_PAGE))
+                start
+                    + fitting(&text[start..], budget.saturating_sub(NOTE_TOKENS).max(SMALLEST_PAGE))
             }
             None => text.len(),
         };
-        let mut page = ToolResult::text(if start == end { "(no output)" } else { &text[start..end] });
+        let mut page =
+            ToolResult::text(if start == end { "(no output)" } else { &text[start..end] });
         let span = format!("Bytes {start} to {end} of {}", text.len());
         if end < text.len() {
             page.notes.push(format!("{span}. For more, repeat with offset: {end}"));

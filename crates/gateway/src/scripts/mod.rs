@@ -58,7 +58,8 @@ impl Gateway {
             let params = settings.masker.mask(&request.arguments.to_string()).into_owned();
             let requests_left = &ledger.requests_left;
             let script = Script { code, params, limits: settings.limits(), requests_left };
-            let Outcome { log, result } = script.run(|it| self.serve_script(it, request, &ledger)).await;
+            let Outcome { log, result } =
+                script.run(|it| self.serve_script(it, request, &ledger)).await;
 
             let mut reply = match (result, request.reader) {
                 (Ok(value), Reader::Script) => return Ok(ToolResult::text(&value)),
@@ -72,7 +73,8 @@ impl Gateway {
                     let account = settings.masker.mask(&ledger.account()).into_owned();
                     let cause = cause.to_string();
                     let cause = cause.trim_end_matches('.');
-                    let mut reply = ToolResult::error(format!("The script failed: {cause}.\n{account}"));
+                    let mut reply =
+                        ToolResult::error(format!("The script failed: {cause}.\n{account}"));
                     if !log.is_empty() {
                         let mut log = ToolResult::text(&log);
                         self.shape(&mut log, &Contract::budget(&settings, request.reader)).await;
@@ -111,7 +113,11 @@ impl Gateway {
             "read" => {
                 let stored = self.stored(body["handle"].as_str().unwrap_or_default()).await;
                 let stored = stored.map_err(|error| error.to_string())?;
-                Ok(if body["raw"] == true { json!(stored.text).to_string() } else { document::json(&stored) })
+                Ok(if body["raw"] == true {
+                    json!(stored.text).to_string()
+                } else {
+                    document::json(&stored)
+                })
             }
             _ => self.call_for_script(body, script, ledger).await,
         }

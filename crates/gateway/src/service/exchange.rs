@@ -37,7 +37,9 @@ impl Exchange {
     pub async fn advance(
         &mut self,
         era: Era,
-        context: &RequestContext<RoleServer>, masker: &Masker) -> Option<Reply> {
+        context: &RequestContext<RoleServer>,
+        masker: &Masker,
+    ) -> Option<Reply> {
         let Self { work, asides, open } = self;
         open.retain(|question| !question.answer.is_closed());
         let token = context.meta.get_progress_token().map(|token| json!(token));

@@ -102,7 +102,9 @@ impl Gateway {
             Err(stale @ CallFailure::Stale) if is_passthrough => {
                 Err(ErrorData::invalid_params(stale.to_string(), None))
             }
-            Err(failure) => Ok(ToolResult::error(self.masked(&failure.to_string())).for_client(era)),
+            Err(failure) => {
+                Ok(ToolResult::error(self.masked(&failure.to_string())).for_client(era))
+            }
         }
     }
 }

@@ -196,7 +196,11 @@ impl Service {
                 let retry =
                     ["inputResponses", "requestState"].map(|key| params.swap_remove_entry(key));
                 let origin = Origin {
-                    caller: Caller { asides: Some(sender), wants_progress: context.meta.contains_key("progressToken"), ..caller },
+                    caller: Caller {
+                        asides: Some(sender),
+                        wants_progress: context.meta.contains_key("progressToken"),
+                        ..caller
+                    },
                     meta: meta.map(|(key, value)| (key.clone(), value.clone())).collect(),
                     retry: retry
                         .into_iter()
@@ -204,7 +208,7 @@ impl Service {
                         .filter(|(_, value)| !value.is_null())
                         .collect(),
                     // A server's request for sampling must pass the masks.
-repeats_itself: era == Era::Modern && !settings.masker.is_on(),
+                    repeats_itself: era == Era::Modern && !settings.masker.is_on(),
                 };
                 let work = self.gateway.clone().answer(method.to_owned(), params, origin).boxed();
                 Exchange { work, asides, open: Vec::new() }

@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, rc::Rc, time::Instant};
 
-use rquickjs::{Context, Ctx, Error, Function, Object, Persistent, Runtime, Value, context::EvalOptions};
+use rquickjs::{Context, Ctx, Error, Function, Object, Runtime, Value, context::EvalOptions};
 
 use super::{receive, report};
 use crate::{
@@ -32,8 +32,8 @@ pub(super) fn run(code: &str, params: &str, limits: Limits) -> Result<String, St
         },
     )));
 
-    let failure = drive(&context, code, params, &deadline).map_err(|_| {
-        context.with(|ctx| {
+    let failure = context.with(|ctx| {
+        drive(&ctx, code, params, &deadline).map_err(|_| {
             let thrown = ctx.catch();
             (field(&thrown, "stack"), describe(&ctx, &thrown))
         })
@@ -53,27 +53,27 @@ pub(super) fn run(code: &str, params: &str, limits: Limits) -> Result<String, St
     })
 }
 
-fn drive(context: &Context, code: &str, params: &str, deadline: &Cell<Instant>) -> rquickjs::Result<String> {
-    let events = context.with(|ctx| start(&ctx, code, params).map(|it| Persistent::save(&ctx, it)))?;
+fn drive(
+    ctx: &Ctx,
+    code: &str,
+    params: &str,
+    deadline: &Cell<Instant>,
+) -> rquickjs::Result<String> {
+    let events = start(ctx, code, params)?;
+    let (outcome, answer): (Function, Function) = (events.get("outcome")?, events.get("answer")?);
     loop {
-        // A job fails only where nothing in the script can catch it, as in a timer.
-        while Instant::now() <= deadline.get()
-            && context.runtime().execute_pending_job().or(Err(Error::Exception))?
-        {}
-        if let Some(result) = context.with(|ctx| event(&ctx, &events, "outcome")?.call(()))? {
+        ctx.drain_jobs()
+            .map_err(|error| error.into_value(ctx).map_or(Error::Exception, |it| ctx.throw(it)))?;
+        if let Some(result) = outcome.call(())? {
             return Ok(result);
         }
-        let left = deadline.get().checked_duration_since(Instant::now()).ok_or(Error::WouldBlock)?;
+        let left =
+            deadline.get().checked_duration_since(Instant::now()).ok_or(Error::WouldBlock)?;
         report(&Report::Waiting);
         let Answer { id, outcome } = receive();
         deadline.set(Instant::now() + left);
-        let answer = (id, outcome.is_ok(), outcome.unwrap_or_else(|message| message));
-        context.with(|ctx| event(&ctx, &events, "answer")?.call::<_, ()>(answer))?;
+        answer.call::<_, ()>((id, outcome.is_ok(), outcome.unwrap_or_else(|message| message)))?;
     }
-}
-
-fn event<'js>(ctx: &Ctx<'js>, events: &Persistent<Object<'static>>, name: &str) -> rquickjs::Result<Function<'js>> {
-    events.clone().restore(ctx)?.get(name)
 }
 
 /// Runs the script up to its first `await`, and returns the prelude's side of the event loop.
