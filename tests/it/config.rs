@@ -53,13 +53,13 @@ fn a_clients_file_works_unchanged_however_it_was_saved() {
     outputs.dedup();
     assert_snapshot!(outputs.concat(), @"
     SERVER  STATE     TOOLS  PROTOCOL    LISTED
-    s       ready     11     2025-11-25  just now
+    s       ready     15     2025-11-25  just now
     off     disabled  -      -           -
       it is disabled in the config
     odd     unusable  -      -           -
       client.json:5: server `odd` has neither a command nor a url; give it the program to start, or its address
 
-    11 tools from 3 servers in client.json
+    15 tools from 3 servers in client.json
     Search is by keywords alone: the model is not downloaded. Run `toolsift index`
     ");
     assert!(home.fails(&["call", "s__crash", "--config", "client.json"]).contains("no tool named"));
