@@ -1,6 +1,6 @@
 //! Subscriptions to a resource, in either era.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use futures::{
     StreamExt,
@@ -23,20 +23,33 @@ struct Watcher {
 
 impl Watcher {
     fn new(connection: Arc<Connection>, uri: &str) -> Self {
-        connection.watched.lock().unwrap_or_else(PoisonError::into_inner).push(uri.to_owned());
+        connection.watched().push(uri.to_owned());
         Self { connection, uri: uri.to_owned() }
+    }
+
+    /// An update may name a part of the resource, but `note/10` is no part of `note/1`.
+    fn covers(&self, uri: &str) -> bool {
+        const SEPARATORS: [char; 3] = ['/', '?', '#'];
+        uri.strip_prefix(&self.uri).is_some_and(|rest| {
+            rest.is_empty() || rest.starts_with(SEPARATORS) || self.uri.ends_with(SEPARATORS)
+        })
     }
 }
 
 impl Drop for Watcher {
     fn drop(&mut self) {
         let (connection, uri) = (self.connection.clone(), std::mem::take(&mut self.uri));
-        let mut watched = self.connection.watched.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut watched = self.connection.watched();
         if let Some(own) = watched.iter().position(|other| *other == uri) {
             watched.swap_remove(own);
         }
         if !watched.contains(&uri) && !connection.is_retired() {
-            tokio::spawn(async move { connection.tell_of("resources/unsubscribe", &uri).await });
+            tokio::spawn(async move {
+                // Somebody may have subscribed again since.
+                if !connection.watched().contains(&uri) {
+                    let _ = connection.tell_of("resources/unsubscribe", &uri).await;
+                }
+            });
         }
     }
 }
@@ -56,8 +69,7 @@ impl Connection {
         let updates = unfold((updates, watcher), |(mut updates, watcher)| async {
             loop {
                 let uri = match updates.recv().await {
-                    // An update may name a part of the resource.
-                    Ok(uri) if uri.starts_with(&watcher.uri) => uri,
+                    Ok(uri) if watcher.covers(&uri) => uri,
                     Ok(_) => continue,
                     Err(RecvError::Lagged(_)) => watcher.uri.clone(),
                     Err(RecvError::Closed) => return None,
@@ -85,6 +97,10 @@ impl Connection {
             }
         });
         Ok(updates.boxed())
+    }
+
+    fn watched(&self) -> MutexGuard<'_, Vec<String>> {
+        self.watched.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn tell_of(&self, method: &str, uri: &str) -> Result<(), CallError> {
