@@ -158,6 +158,34 @@ fn a_subscriber_hears_of_updates_until_it_leaves() {
 }
 
 #[test]
+fn a_subscriber_hears_of_parts_of_its_resource_but_not_of_neighbours() {
+    let home = two();
+    let mut client = home.serve_in(Era::Legacy);
+    client.request("resources/subscribe", json!({ "uri": "a://note/1" }));
+    for uri in ["a://note/10", "a://note/1/title"] {
+        client.call("a__touch", json!({ "uri": uri })).text();
+    }
+    eventually("an update comes", || {
+        client.request("ping", json!({}));
+        !client.notifications.is_empty()
+    });
+    assert_eq!(client.notifications[0]["params"]["uri"], "a://note/1/title");
+}
+
+#[test]
+fn a_completion_leaves_a_servers_question_to_the_next_call() {
+    let home = home();
+    offering(&home, "a", &["--fault", "ask-roots"]);
+    home.ok(&["index"]);
+    let has_roots = json!({ "roots": {} });
+    let mut client = Client::start_with(home.command(&["serve"]), Era::Modern, has_roots);
+    let target = json!({ "ref": { "type": "ref/prompt", "name": "a__review" } });
+    assert_eq!(client.request("completion/complete", target).result()["resultType"], "complete");
+    let call = client.call("a__echo", json!({}));
+    assert_eq!(call.result()["inputRequests"]["roots"]["method"], "roots/list");
+}
+
+#[test]
 fn a_server_that_ignores_resource_listing_keeps_its_tools() {
     let home = home();
     offering(&home, "a", &["--fault", "ignore-resources"]);

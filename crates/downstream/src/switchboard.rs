@@ -29,7 +29,7 @@ const TURN_AFTER_A_QUESTION: Duration = Duration::from_secs(5);
 /// How long a question waits for other calls to finish, which leaves the one that asked.
 const HOLD: Duration = Duration::from_secs(3);
 /// A server gives no sign that it has taken on its roots, and a call must not overtake them.
-const ROOTS_SETTLING: Duration = Duration::from_millis(100);
+const ROOTS_SETTLING: Duration = Duration::from_millis(250);
 const MOST_QUESTIONS: usize = 256;
 
 pub(crate) struct Switchboard {
@@ -47,6 +47,8 @@ struct Board {
     questions: usize,
     roots_questions: usize,
     has_asked: bool,
+    /// When it last got roots that it had asked for outside any call.
+    roots_given_at: Option<Instant>,
 }
 
 struct Route {
@@ -116,6 +118,10 @@ fn is_one_client(calls: &[(&Route, &Caller)]) -> bool {
     calls.windows(2).all(|two| two[0].1.client == two[1].1.client)
 }
 
+fn has_roots(caller: &Caller) -> bool {
+    caller.abilities.can_answer(LIST_ROOTS, &Value::Null)
+}
+
 impl Switchboard {
     pub fn new(audience: watch::Receiver<Audience>) -> Self {
         Self { board: Default::default(), queue: Mutex::new(()), audience }
@@ -137,13 +143,20 @@ impl Switchboard {
         };
         self.change_in_turn(takes_turns, add).await;
         let line = Line { board: &self.board, serial, unreadable };
-        if caller.is_some() && self.board.borrow().roots_questions > 0 {
+        if caller.is_some_and(has_roots) && self.board.borrow().roots_questions > 0 {
             let _ = timeout(
                 HOLD,
                 until(&self.board, |board| (board.roots_questions == 0).then_some(())),
             )
             .await;
             sleep(ROOTS_SETTLING).await;
+        }
+        // A quick client has answered before its call gets here.
+        let given_at = self.board.borrow().roots_given_at;
+        if let Some(left) =
+            caller.and(given_at).and_then(|it| ROOTS_SETTLING.checked_sub(it.elapsed()))
+        {
+            sleep(left).await;
         }
         line
     }
@@ -195,15 +208,15 @@ impl Switchboard {
         let mut open = OpenQuestion::new(&self.board, is_for_roots);
         let audience = self.audience.borrow().clone();
         let has_calls = !self.board.borrow().sources(&question).is_empty();
-        let recipient = || until(&self.board, |board| board.recipient(&question));
         let key = question.method.split('/').next().unwrap_or_default();
         let answer = match (&audience, audience.listener()) {
             (_, Some(listener)) if is_for_roots || !has_calls => {
                 listener.ask(key, question.clone()).await
             }
-            // A modern client can be asked only in reply to a request, so wait for one.
-            (Audience::One(_), None) if is_for_roots => loop {
-                let (serial, caller) = recipient().await;
+            // A modern client can be asked only in reply to some requests, so wait for one.
+            (Audience::One(client), None) if is_for_roots && has_roots(client) => loop {
+                let able = |board: &Board| board.recipient(&question).filter(|it| has_roots(&it.1));
+                let (serial, caller) = until(&self.board, able).await;
                 if let Some(answer) = open.put_to(serial, caller, key, &question).await {
                     break Some(answer);
                 }
@@ -216,8 +229,8 @@ impl Switchboard {
                 return Err(refusal("no call is under way whose client could answer"));
             }
             _ => {
-                let recipient = timeout(HOLD, recipient()).await.ok();
-                let (serial, caller) = recipient
+                let recipient = until(&self.board, |board| board.recipient(&question));
+                let (serial, caller) = (timeout(HOLD, recipient).await.ok())
                     .or_else(|| self.board.borrow().likeliest(&question))
                     .ok_or_else(|| refusal("it is not known which client's call this is for"))?;
                 let takes_turns = question.during.is_none() && audience.listener().is_none();
@@ -227,6 +240,9 @@ impl Switchboard {
                 answer
             }
         };
+        if is_for_roots && !has_calls && matches!(answer, Some(Ok(_))) {
+            self.board.send_modify(|board| board.roots_given_at = Some(Instant::now()));
+        }
         answer.unwrap_or_else(|| Err(refusal("the client did not answer")))
     }
 }

@@ -20,7 +20,7 @@ use rmcp::{
 };
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
-use toolsift_downstream::{Caller, Era, Origin};
+use toolsift_downstream::{Abilities, Caller, Era, Origin};
 use toolsift_wire::{RAW, RawResult, Stdio};
 
 use crate::{Gateway, era::fit};
@@ -178,10 +178,14 @@ impl Service {
         &self,
         method: &str,
         mut params: JsonObject,
-        caller: Caller,
+        mut caller: Caller,
         context: &RequestContext<RoleServer>,
     ) -> Reply {
         let (era, parking) = (caller.era, &self.gateway.parking);
+        if era == Era::Modern && method == "completion/complete" {
+            // The protocol does not let it end in `input_required`.
+            caller.abilities = Abilities::default();
+        }
         let can_park = era == Era::Modern && !caller.abilities.is_empty();
         let digest = if can_park { parking.digest(method, &params) } else { 0 };
         let mut exchange =
