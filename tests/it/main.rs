@@ -8,8 +8,13 @@ mod config;
 mod corpus;
 mod dialects;
 #[cfg(unix)]
+mod disk;
+#[cfg(unix)]
 mod doctor;
 mod embeddings;
+mod faults;
+mod header_marks;
+mod hidden_text;
 mod http;
 mod import;
 mod import_access;
@@ -17,6 +22,9 @@ mod import_entries;
 mod logins;
 mod manage;
 mod offers;
+#[cfg(target_os = "linux")]
+mod orphans;
+mod passthrough;
 mod pins;
 mod policy;
 #[cfg(unix)]
@@ -26,11 +34,13 @@ mod ranking;
 mod reload;
 mod results;
 mod schema;
+mod scopes;
 mod search;
 mod secrets;
 mod serve_http;
 mod shop;
 mod sse;
+mod trust;
 mod tuning;
 
 use toolsift_testkit::Home;

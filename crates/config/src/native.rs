@@ -2,7 +2,7 @@
 
 use crate::{
     Config, Environment, HttpSettings, Mistake, OAuth, Policy, Profile, Secret, Timeouts,
-    ToolFilter, Transport, Unavailable,
+    ToolFilter, Transport, Trust, Unavailable,
     server::{Draft, base_folder, read_env_file},
     settings,
     source::Source,
@@ -35,8 +35,10 @@ const ANY_SERVER: &[&str] = &[
     "include_tools",
     "exclude_tools",
     "phrasebook",
+    "trust",
+    "idle_timeout",
 ];
-const PROGRAM: &[&str] = &["command", "args", "env", "cwd"];
+const PROGRAM: &[&str] = &["command", "args", "env", "cwd", "keep_daemons"];
 const REMOTE: &[&str] = &["url", "headers", "transport", "oauth"];
 
 pub(crate) fn read(
@@ -98,6 +100,7 @@ fn timeouts(table: Node, defaults: Timeouts) -> Result<Timeouts, Mistake> {
     Ok(Timeouts {
         startup: table.read(&["startup_timeout"], Node::duration)?.unwrap_or(defaults.startup),
         call: table.read(&["timeout"], Node::duration)?.unwrap_or(defaults.call),
+        idle: table.read(&["idle_timeout"], Node::duration)?,
     })
 }
 
@@ -118,6 +121,8 @@ fn server(node: Node, defaults: Timeouts) -> Result<Draft, Mistake> {
     Ok(Draft {
         env_files: node.read(&["env_file"], Node::texts)?.unwrap_or_default(),
         skips_phrasebook: node.read(&["phrasebook"], Node::flag)? == Some(false),
+        trust: node.read(&["trust"], trust)?.unwrap_or_default(),
+        keeps_daemons: node.read(&["keep_daemons"], Node::flag)? == Some(true),
         transport: node.read(&["transport"], transport)?.unwrap_or_default(),
         oauth: node.read(&["oauth"], oauth)?.unwrap_or_default(),
         timeouts: timeouts(node, defaults)?,
@@ -141,11 +146,32 @@ fn transport(node: Node) -> Result<Transport, Mistake> {
     }
 }
 
+fn trust(node: Node) -> Result<Trust, Mistake> {
+    match node.text()?.as_str() {
+        "watched" => Ok(Trust::Watched),
+        "pinned" => Ok(Trust::Pinned),
+        _ => Err(node.mistake("`trust` has an unknown value", r#"use "watched" or "pinned""#)),
+    }
+}
+
+fn document_url(node: Node) -> Result<String, Mistake> {
+    let url = node.text()?;
+    let path = url.strip_prefix("https://").and_then(|rest| rest.split_once('/'));
+    match path.is_some_and(|(host, path)| !host.is_empty() && !path.is_empty()) {
+        true => Ok(url),
+        false => Err(node.mistake(
+            "`client_metadata_url` cannot be the id of a client",
+            "use an https address with a path",
+        )),
+    }
+}
+
 fn oauth(node: Node) -> Result<OAuth, Mistake> {
-    node.only(&["client_id", "client_secret", "scopes", "callback_port"])?;
+    node.only(&["client_id", "client_secret", "client_metadata_url", "scopes", "callback_port"])?;
     Ok(OAuth {
         client_id: node.read(&["client_id"], Node::text)?,
         client_secret: node.read(&["client_secret"], Node::text)?.map(Secret::from),
+        client_metadata_url: node.read(&["client_metadata_url"], document_url)?,
         scopes: node.read(&["scopes"], Node::texts)?.unwrap_or_default(),
         callback_port: node
             .read(&["callback_port"], |port| port.count(1..=65_535))?

@@ -52,7 +52,20 @@ pub struct ServerConfig {
     /// How many calls it takes at once.
     pub concurrency: Option<usize>,
     pub tools: ToolFilter,
+    pub trust: Trust,
+    /// What it starts outside its process group may outlive it.
+    pub keeps_daemons: bool,
     pub redactor: Redactor,
+}
+
+/// What becomes of a definition that has changed since the user approved it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Trust {
+    /// It is used and reported, but a new claim to be read-only does not count.
+    #[default]
+    Watched,
+    /// It is withheld.
+    Pinned,
 }
 
 /// Why a server is left out while the others run.
@@ -103,12 +116,14 @@ pub struct Timeouts {
     pub startup: Duration,
     /// For a call that reports no progress.
     pub call: Duration,
+    /// Without a call, before it is stopped.
+    pub idle: Option<Duration>,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
         // A first `npx` or `docker run` downloads the server.
-        Self { startup: Duration::from_secs(120), call: Duration::from_secs(300) }
+        Self { startup: Duration::from_secs(120), call: Duration::from_secs(300), idle: None }
     }
 }
 
@@ -148,6 +163,8 @@ pub(crate) struct Draft {
     pub timeouts: Timeouts,
     pub concurrency: Option<usize>,
     pub tools: ToolFilter,
+    pub trust: Trust,
+    pub keeps_daemons: bool,
 }
 
 pub(crate) fn resolve(
@@ -175,6 +192,8 @@ pub(crate) fn resolve(
             timeouts: draft.timeouts,
             concurrency: draft.concurrency,
             tools: draft.tools,
+            trust: draft.trust,
+            keeps_daemons: draft.keeps_daemons,
             redactor,
         });
     }

@@ -39,6 +39,8 @@ pub struct Call<'a> {
     /// For a tool, as its server listed it.
     pub definition: Option<&'a str>,
     pub origin: &'a Origin,
+    /// Asked just before it is sent, since connecting may have brought a new listing.
+    pub may_go: &'a (dyn Fn() -> bool + Sync),
 }
 
 #[derive(Deserialize)]

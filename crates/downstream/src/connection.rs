@@ -17,6 +17,7 @@ use crate::{
     Era, Level, StartError,
     handler::Handler,
     handshake::{Greeted, exited},
+    idle::Activity,
 };
 
 /// How long rmcp has to read what a server wrote before it exited, or to end a session.
@@ -38,6 +39,7 @@ pub(crate) struct Connection {
     pub watched: std::sync::Mutex<Vec<String>>,
     /// Whether it has answered a call, which proves that it works.
     pub answered: AtomicBool,
+    pub activity: Activity,
     /// Why it takes no more requests. Those under way may still finish.
     retired: watch::Sender<Option<StartError>>,
     stop: CancellationToken,
@@ -60,6 +62,7 @@ impl Connection {
             log_level: Default::default(),
             watched: Default::default(),
             answered: AtomicBool::new(false),
+            activity: Activity::default(),
             retired: watch::Sender::new(None),
             stop: CancellationToken::new(),
             stopped: CancellationToken::new(),

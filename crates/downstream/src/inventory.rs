@@ -8,7 +8,7 @@ use serde_json::{Value, json, value::RawValue};
 use tokio::time::timeout;
 use toolsift_wire::RawObject;
 
-use crate::{CallError, StartError, connection::Connection};
+use crate::{CallError, Era, StartError, connection::Connection};
 
 const MAX_TOOLS: usize = 50_000;
 const MAX_BYTES: usize = 256 << 20;
@@ -21,6 +21,8 @@ const OFFERS_WAIT: Duration = Duration::from_secs(3);
 #[derive(Debug, Default)]
 pub struct Inventory {
     pub protocol: String,
+    /// Whether its calls repeat marked arguments as headers.
+    pub takes_headers: bool,
     pub instructions: Option<String>,
     /// Each as text, so that a bad one costs only itself.
     pub tools: Vec<Box<RawValue>>,
@@ -56,6 +58,7 @@ impl Connection {
         );
         Ok(Inventory {
             protocol: self.info.protocol_version.to_string(),
+            takes_headers: !self.has_process && self.era() == Era::Modern,
             instructions: self.info.instructions.clone(),
             tools,
             problems: [prompts.1, resources.1, templates.1].into_iter().flatten().collect(),

@@ -40,6 +40,7 @@ impl Connection {
         options.meta = sender.map(|(_, meta)| meta);
         let takes_turns = caller.is_some_and(|caller| self.could_confuse(caller));
         let line = self.handler.switchboard.enter(caller, takes_turns).await;
+        let lists_tools = request.method == "tools/list";
         let request = ClientRequest::CustomRequest(request);
         let sending = self.peer.send_request_with_option(request, options);
         let Ok(handle) = sending.await else { return Err(self.retired().await.into()) };
@@ -67,13 +68,16 @@ impl Connection {
             }
         };
         pending.0 = None;
+        // rmcp hands over each notification in a task of its own. Those that came before the
+        // reply must run while the line is still open.
+        tokio::task::yield_now().await;
         match reply {
             Ok(result) => RawResult::try_from(result).map_err(|cause| self.unreadable(&cause)),
-            Err(error) => Err(self.explain(error).await),
+            Err(error) => Err(self.explain(error, lists_tools).await),
         }
     }
 
-    async fn explain(&self, error: ServiceError) -> CallError {
+    async fn explain(&self, error: ServiceError, lists_tools: bool) -> CallError {
         let redact = |text: &dyn ToString| self.config.redactor.redact(&text.to_string());
         match error {
             ServiceError::McpError(error) if error.code == UNREADABLE => {
@@ -94,6 +98,10 @@ impl Connection {
                 CallError::OutcomeUnknown(self.retired().await.to_string())
             }
             ServiceError::TransportSend(error) => match HttpError::within(&error) {
+                // The session goes on, unless it is of no use without a new login.
+                Some(http @ HttpError::Scope(_)) if !lists_tools => {
+                    CallError::Refused(redact(http))
+                }
                 Some(http)
                     if http.is_before_sending() || matches!(http, HttpError::SessionExpired) =>
                 {

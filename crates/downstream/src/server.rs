@@ -15,7 +15,6 @@ use toolsift_wire::RawObject;
 
 use crate::{
     Audience, Call, CallError, Era, Inventory, StartError, Updates,
-    caller::LIST_ROOTS,
     connection::Connection,
     supervisor::{Demand, Supervisor},
 };
@@ -49,7 +48,6 @@ pub struct Server {
     /// The serial of the connection whose state callers may be relying on, or zero.
     relied_on: AtomicU64,
     config: Arc<ServerConfig>,
-    host: Host,
     admitted: Semaphore,
     running: Semaphore,
 }
@@ -88,7 +86,6 @@ impl Server {
             admitted: Semaphore::new(MAX_CALLS),
             running: Semaphore::new(config.concurrency.unwrap_or(MAX_CALLS)),
             config,
-            host,
         }
     }
 
@@ -111,15 +108,15 @@ impl Server {
     pub async fn call(&self, call: &Call<'_>) -> Result<Answer, CallError> {
         let _admitted = self.admitted.try_acquire().map_err(|_| StartError::Busy(MAX_CALLS))?;
         let _running = self.turn_to_run().await?;
-        match self.send(&*self.ready().await?, call).await {
+        match self.send(&*self.connect().await?, call).await {
             // The connection had gone unnoticed, and the call provably went nowhere.
-            Err(CallError::NotSent(_)) => self.send(&*self.ready().await?, call).await,
+            Err(CallError::NotSent(_)) => self.send(&*self.connect().await?, call).await,
             outcome => outcome,
         }
     }
 
     pub async fn watch(&self, uri: &str) -> Result<Updates, CallError> {
-        self.ready().await?.watch(uri).await
+        self.connect().await?.watch(uri).await
     }
 
     /// A modern server asks for roots whenever it needs them, so it is not told.
@@ -137,6 +134,10 @@ impl Server {
     }
 
     async fn send(&self, connection: &Connection, call: &Call<'_>) -> Result<Answer, CallError> {
+        if !(call.may_go)() {
+            return Err(CallError::Withdrawn);
+        }
+        let _under_way = connection.activity.begin();
         let result = connection.call(call).await.inspect_err(|error| {
             if matches!(error, CallError::OutcomeUnknown(_)) && connection.is_retired() {
                 // This caller hears of the end itself.
@@ -152,21 +153,11 @@ impl Server {
         Ok(Answer { result, restarted })
     }
 
-    /// A server asks for roots as it starts. By the end of its listing, that question has come.
-    async fn ready(&self) -> Result<Arc<Connection>, StartError> {
-        let has_roots = || {
-            self.host.audience.borrow().abilities().can_answer(LIST_ROOTS, &serde_json::Value::Null)
-        };
-        if !self.is_connected() && has_roots() {
-            return tokio::join!(biased; self.connect(), self.list()).0;
-        }
-        self.connect().await
-    }
-
     fn connected(&self) -> Option<Arc<Connection>> {
         self.connection.load_full().filter(|known| !known.is_retired())
     }
 
+    /// Waits for the first listing too. By then a server has also asked for its roots.
     async fn connect(&self) -> Result<Arc<Connection>, StartError> {
         if let Some(connection) = self.connected() {
             return Ok(connection);

@@ -69,9 +69,9 @@ impl Snapshot {
     /// The servers' own instructions, for a client that gets their tools without searching.
     pub(crate) fn all_instructions(&self) -> String {
         let texts = self.offered().filter_map(|server| {
-            let text = server.listing.as_ref()?.instructions.as_deref()?;
+            let text = server.instructions()?;
             Some(match self.sole_server() {
-                Some(_) => text.to_owned(),
+                Some(_) => text,
                 None => format!("## {}\n{text}", server.name),
             })
         });

@@ -107,6 +107,8 @@ impl Gateway {
                     ..Inventory::default()
                 }))),
                 skips_phrasebook: same.is_some_and(|server| server.skips_phrasebook),
+                trust: Default::default(),
+                review: Arc::default(),
                 health: Health::Up,
                 link: None,
                 key,

@@ -22,6 +22,7 @@ mod service;
 mod snapshot;
 mod status;
 mod tools;
+mod trust;
 mod tuning;
 mod upkeep;
 mod vet;
@@ -36,5 +37,6 @@ pub use search::{
 };
 pub use service::{ServeError, Service, serve_stdio};
 pub use status::{ServerStatus, State};
+pub use trust::{ApproveError, Change, ChangeKind, Effect, Part, Pending};
 pub use tuning::{Proposal, TuneError};
 pub use upkeep::Scope;

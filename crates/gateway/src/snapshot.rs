@@ -10,14 +10,14 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use toolsift_config::{
     CatalogSettings, Launch, LogSettings, Policy, Redactor, SearchSettings, ServerConfig,
-    ToolFilter, ToolSettings, Unavailable,
+    ToolFilter, ToolSettings, Trust, Unavailable,
 };
 use toolsift_downstream::Server;
 use toolsift_search::Synonyms;
 use toolsift_shape::text::one_line;
 use toolsift_store::{Failure, Listing};
 
-use crate::{catalog::Catalog, embeddings::Embeddings, offers::Offers};
+use crate::{catalog::Catalog, embeddings::Embeddings, offers::Offers, trust::Review};
 
 #[derive(Clone)]
 pub(crate) struct ServerEntry {
@@ -29,6 +29,9 @@ pub(crate) struct ServerEntry {
     pub filter: ToolFilter,
     pub skips_phrasebook: bool,
     pub listing: Option<Arc<Listing>>,
+    pub trust: Trust,
+    /// Of that listing. The two change together.
+    pub review: Arc<Review>,
     pub health: Health,
     /// Absent for a server that is off, or that is only an exported file.
     pub link: Option<Arc<Link>>,
@@ -60,6 +63,7 @@ impl Link {
         is_same
             && self.config.timeouts == config.timeouts
             && self.config.concurrency == config.concurrency
+            && self.config.keeps_daemons == config.keeps_daemons
     }
 }
 
@@ -104,9 +108,10 @@ impl ServerEntry {
     }
 
     /// All of it that the catalogue is built from.
-    fn searched(&self) -> (&str, &Option<String>, &ToolFilter, bool, Option<&String>) {
+    fn searched(&self) -> impl PartialEq {
         let digest = self.listing.as_ref().map(|listing| &listing.digest);
-        (&self.key, &self.description, &self.filter, self.skips_phrasebook, digest)
+        let approval = (self.trust, &self.review.differences, &self.review.failure);
+        (&self.key, &self.description, &self.filter, self.skips_phrasebook, digest, approval)
     }
 }
 

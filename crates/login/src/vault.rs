@@ -11,7 +11,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use crate::{LoginError, keychain, seal::Key};
+use crate::{LoginError, keychain, scopes::Scopes, seal::Key};
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 4 << 20;
@@ -38,6 +38,8 @@ pub(crate) struct Login {
     pub refresh_token: Option<String>,
     /// In seconds since 1970, shortly before the access token expires.
     pub renew_at: Option<u64>,
+    #[serde(default)]
+    pub scopes: Scopes,
 }
 
 /// A login, and what it takes to write it back in the same way.
@@ -109,10 +111,8 @@ impl Vault {
     }
 
     pub async fn lock(&self) -> Result<Locked<'_>, LoginError> {
-        let mut folder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        folder.recursive(true).create(&self.folder).map_err(LoginError::file(&self.folder))?;
+        toolsift_config::create_private_folder(&self.folder)
+            .map_err(LoginError::file(&self.folder))?;
         // The login's own file is replaced, which would leave its lock behind.
         let path = self.path.with_extension("lock");
         let lock = File::options().create(true).write(true).truncate(false).open(&path);

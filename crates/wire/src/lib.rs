@@ -7,6 +7,7 @@
 
 mod decode;
 pub mod headers;
+mod ids;
 mod lines;
 mod raw;
 mod relayed;

@@ -10,7 +10,7 @@ use rmcp::{
 };
 use tokio::sync::watch;
 
-use crate::LineTransport;
+use crate::{LineTransport, ids::Ids};
 
 /// A client on stdin and stdout.
 ///
@@ -20,6 +20,7 @@ pub struct Stdio {
     lines: LineTransport<StdioReader, StdioWriter>,
     /// Each call under way holds a receiver.
     calls: watch::Sender<()>,
+    ids: Ids,
     has_ended: bool,
 }
 
@@ -27,7 +28,7 @@ impl Stdio {
     pub fn open() -> Self {
         let (stdin, stdout) = stdio_pipes();
         let lines = LineTransport::new(stdin, stdout);
-        Self { lines, calls: watch::Sender::new(()), has_ended: false }
+        Self { lines, calls: watch::Sender::new(()), ids: Ids::default(), has_ended: false }
     }
 }
 
@@ -36,8 +37,9 @@ impl Transport<RoleServer> for Stdio {
 
     fn send(
         &mut self,
-        message: ServerJsonRpcMessage,
+        mut message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.ids.sending(&mut message);
         Transport::<RoleServer>::send(&mut self.lines, message)
     }
 
@@ -45,6 +47,7 @@ impl Transport<RoleServer> for Stdio {
         if !self.has_ended
             && let Some(mut message) = Transport::<RoleServer>::receive(&mut self.lines).await
         {
+            self.ids.received(&mut message);
             if let JsonRpcMessage::Request(request) = &mut message
                 && let ClientRequest::CustomRequest(call) = &mut request.request
             {

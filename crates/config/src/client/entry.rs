@@ -132,7 +132,11 @@ fn timeouts(node: Node, unit: Unit) -> Result<Timeouts, Mistake> {
         ),
     };
     let usual = Timeouts::default();
-    Ok(Timeouts { startup: startup.unwrap_or(usual.startup), call: call.unwrap_or(usual.call) })
+    Ok(Timeouts {
+        startup: startup.unwrap_or(usual.startup),
+        call: call.unwrap_or(usual.call),
+        ..usual
+    })
 }
 
 fn oauth(server: Node) -> Result<OAuth, Mistake> {
@@ -144,6 +148,7 @@ fn oauth(server: Node) -> Result<OAuth, Mistake> {
     Ok(OAuth {
         client_id: node.read(&["clientId", "client_id", "CLIENT_ID"], Node::text)?,
         client_secret: secret.map(Into::into),
+        client_metadata_url: None,
         scopes: scopes.join(" ").split_whitespace().map(str::to_owned).collect(),
         callback_port: port.map(|port| port as u16),
     })

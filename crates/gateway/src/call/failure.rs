@@ -25,6 +25,8 @@ pub enum CallFailure {
     BadArguments { tool: String, problems: Vec<String>, signature: String },
     #[error("Not sent: the user's policy does not allow {0}.")]
     Denied(String),
+    #[error("Not sent: {tool} is withheld: {reason}.")]
+    Withheld { tool: String, reason: String },
     #[error("Not sent: {0} is not known to be read-only. Call it with call_tool.")]
     NotReadOnly(String),
     #[error(
@@ -61,7 +63,7 @@ impl CallFailure {
     pub(crate) fn of(error: CallError, server: &str) -> Self {
         let (server, reason) = (server.to_owned(), shown(&error));
         match error {
-            CallError::NotSent(_) => Self::Down { server, reason },
+            CallError::NotSent(_) | CallError::Withdrawn => Self::Down { server, reason },
             CallError::Refused(_) => Self::Refused { server, reason },
             CallError::Failed(error) => {
                 Self::Failed { server, reason, error: error.into(), signature: None }
@@ -77,7 +79,7 @@ impl CallFailure {
         match self {
             Self::UnknownTool { .. } => "unknown_tool",
             Self::Malformed(_) | Self::BadArguments { .. } | Self::Stale => "bad_arguments",
-            Self::Denied(_) | Self::NotReadOnly(_) => "denied",
+            Self::Denied(_) | Self::Withheld { .. } | Self::NotReadOnly(_) => "denied",
             Self::NeedsApproval(_) | Self::Declined(_) => "needs_approval",
             Self::Down { .. } => "server_down",
             Self::Refused { .. } | Self::Failed { .. } | Self::Unfinished { .. } => "server_error",

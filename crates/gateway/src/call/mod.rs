@@ -3,6 +3,7 @@
 mod approval;
 mod check;
 mod failure;
+mod recheck;
 mod relax;
 mod request;
 mod result;
@@ -27,6 +28,7 @@ use crate::{
 pub(crate) use check::Checker;
 pub use failure::CallFailure;
 use failure::shown;
+use recheck::needs_live_listing;
 pub use request::{CallRequest, Route};
 pub use result::ToolResult;
 
@@ -62,8 +64,7 @@ impl Gateway {
                 snapshot = self.second_look(&snapshot, &request.name, refusal).await?;
                 self.admit(&snapshot, request)?
             }
-            // A tool that was read-only when it was cached may be so no longer.
-            Ok((_, server)) if request.route == Route::ReadOnly && !has_live_listing(server) => {
+            Ok((_, server)) if needs_live_listing(server, request) && !has_live_listing(server) => {
                 let link = server.link.as_ref().ok_or_else(|| unavailable(server))?;
                 link.server.prepare().await.map_err(|cause| down(server, &cause))?;
                 snapshot = self.published.current();
@@ -72,11 +73,9 @@ impl Gateway {
             Ok(admitted) => admitted,
         };
         // Last, so that nobody is asked about a call that would be refused.
-        if snapshot.catalog().access(tool).needs_approval && !request.is_approved {
-            return Err(CallFailure::NeedsApproval(request.name.clone()));
-        }
+        check_approval(&snapshot, tool, request)?;
         // A long call must not keep other servers from stopping once the config drops them.
-        let (tool, server) = (&tool.clone(), &*snapshot.servers[tool.server].clone());
+        let (tool, server) = (&tool.clone(), &snapshot.servers[tool.server].clone());
         drop(snapshot);
         let Some(link) = &server.link else { return Err(unavailable(server)) };
         let call = Call {
@@ -87,8 +86,12 @@ impl Gateway {
             ],
             definition: Some(&tool.tool().definition),
             origin: &request.origin,
+            may_go: &|| self.recheck(server, request).is_ok(),
         };
         let answer = link.server.call(&call).await;
+        if let Err(CallError::Withdrawn) = answer {
+            self.recheck(server, request)?;
+        }
         let mut answer = answer.map_err(|error| self.explain(error, tool, server))?;
         self.links.secure(&self.published.current(), &server.name, &mut answer.result, "content");
         let mut result = ToolResult::read(answer.result, &server.name)?;
@@ -185,6 +188,17 @@ impl Gateway {
     }
 }
 
+fn check_approval(
+    snapshot: &Snapshot,
+    tool: &Entry,
+    request: &CallRequest,
+) -> Result<(), CallFailure> {
+    if snapshot.catalog().access(tool).needs_approval && !request.is_approved {
+        return Err(CallFailure::NeedsApproval(request.name.clone()));
+    }
+    Ok(())
+}
+
 /// A server that was listed and then stopped may have been upgraded since.
 fn has_live_listing(server: &ServerEntry) -> bool {
     matches!(server.health, Health::Up)
@@ -192,6 +206,10 @@ fn has_live_listing(server: &ServerEntry) -> bool {
 }
 
 fn unknown(snapshot: &Snapshot, name: &str) -> CallFailure {
+    if let Some(tool) = snapshot.catalog().withheld.iter().find(|tool| *tool.name == *name) {
+        let reason = snapshot.servers[tool.server].why_withheld();
+        return CallFailure::Withheld { tool: name.to_owned(), reason };
+    }
     let near = snapshot
         .catalog()
         .near(name, NEAR_NAMES)

@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use rmcp::{ErrorData, model::JsonObject};
 use serde_json::{Value, value::RawValue};
 use toolsift_downstream::Offers as Listed;
+use toolsift_shape::strip_hidden;
 
 use crate::{
     access::Names,
@@ -73,6 +74,7 @@ impl Shelf {
                 && definition["name"].is_string()
                 && let Some(shown) = show(self, &own).filter(|shown| self.find(shown).is_none())
             {
+                strip_hidden(&mut definition);
                 definition[key] = shown.as_str().into();
                 self.by_shown.insert(shown.clone(), self.offers.len());
                 self.offers.push(Offer { server, own, shown, definition: definition.to_string() });

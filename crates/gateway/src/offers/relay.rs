@@ -171,7 +171,13 @@ async fn relay(
 ) -> Result<RawObject, ErrorData> {
     let params =
         params.iter().map(|(name, value)| (&**name, if name == key { &own } else { value }));
-    let call = Call { method, params: &params.collect::<Vec<_>>(), definition: None, origin };
+    let call = Call {
+        method,
+        params: &params.collect::<Vec<_>>(),
+        definition: None,
+        origin,
+        may_go: &|| true,
+    };
     let answer = link(server)?.server.call(&call).await;
     Ok(answer.map_err(|error| failure(error, server))?.result)
 }

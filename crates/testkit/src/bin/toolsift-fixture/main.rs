@@ -3,6 +3,7 @@
 //! It writes JSON-RPC by hand, because an SDK would not let it break the rules.
 
 mod asides;
+mod chaos;
 mod http;
 mod oauth;
 mod offers;
@@ -68,6 +69,10 @@ enum Fault {
     ExitAtStart,
     /// Exit when asked for server/discover
     DieOnProbe,
+    /// Answer server/discover with an error of its own making
+    OddErrorOnProbe,
+    /// Fail every tools/list after the first that --events holds
+    ListOnlyOnce,
     /// Write banners and log lines to stdout
     DirtyStdout,
     /// Write a megabyte to stderr before answering
@@ -90,6 +95,10 @@ enum Fault {
     RefuseRefresh,
     /// Put the sign-in page on another origin, and promise no `iss`
     SplitIssuer,
+    /// Name the scope of a sign-in only when refusing a POST
+    ChallengePosts,
+    /// Take the address of a document as a client's id
+    ReadDocuments,
 }
 
 #[tokio::main(flavor = "current_thread")]
