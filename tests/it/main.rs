@@ -22,6 +22,8 @@ mod import_entries;
 mod logins;
 mod manage;
 mod masks;
+#[cfg(target_os = "linux")]
+mod moving;
 mod offers;
 #[cfg(target_os = "linux")]
 mod orphans;

@@ -42,7 +42,7 @@ impl Gateway {
         self.published.current().catalog().find(name).is_some()
     }
 
-    /// Settings that name a tool which does not exist, as far as can be told.
+    /// Broken scripts, and settings that name a tool which does not exist, as far as can be told.
     pub fn config_problems(&self) -> Vec<String> {
         let snapshot = self.published.current();
         let settings = &snapshot.settings;
@@ -74,6 +74,7 @@ impl Gateway {
             !snapshot.servers.iter().any(|entry| may_be_its(&entry.name) || may_be_its(&entry.key))
         });
         problems
+            .chain(settings.scripts.problems.iter().map(|problem| one_line(problem)))
             .chain(
                 idle.map(|(list, pattern)| format!("{list} has {pattern}, which names no server")),
             )

@@ -14,9 +14,6 @@ use crate::{
     message::{Job, Order, Report},
 };
 
-/// A script that stops itself can say on which line, so it gets this long to do that.
-const GRACE: Duration = Duration::from_millis(500);
-
 /// Dropping it kills the process.
 pub(crate) struct Worker {
     _child: Child,
@@ -41,7 +38,7 @@ impl Worker {
         let mut child = command.spawn().map_err(Failure::Start)?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (stdin, stdout) = pipes.ok_or(Failure::Start(std::io::ErrorKind::BrokenPipe.into()))?;
-        let (reports, time_left) = (BufReader::new(stdout).lines(), limits.time + GRACE);
+        let (reports, time_left) = (BufReader::new(stdout).lines(), limits.time);
         let mut worker = Self { _child: child, stdin, reports, limits, time_left, deadline: None };
         worker.send(&Order { job, limits }).await;
         Ok(worker)

@@ -18,10 +18,9 @@ impl ServerEntry {
     pub(crate) fn of_scripts(settings: &ScriptSettings, others: &[Self]) -> Option<Self> {
         let mut names = ["scripts", "saved-scripts"].into_iter();
         let name = names.find(|name| others.iter().all(|other| other.name != *name));
-        let name = name.filter(|_| !settings.saved.is_empty() || !settings.problems.is_empty())?;
+        let name = name.filter(|_| !settings.saved.is_empty())?;
         let tools = settings.saved.iter().map(|it| serde_json::value::to_raw_value(&it.definition));
-        let (tools, problems) = (tools.flatten().collect(), settings.problems.clone());
-        let listing = vet(Inventory { tools, problems, ..Inventory::default() });
+        let listing = vet(Inventory { tools: tools.flatten().collect(), ..Inventory::default() });
         Some(Self { runs_scripts: true, ..Self::listed(name.to_owned(), listing) })
     }
 }

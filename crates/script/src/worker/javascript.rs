@@ -1,7 +1,5 @@
 //! QuickJS, with the globals of `prelude.js` and an event loop of one pipe.
 
-use std::{cell::Cell, rc::Rc, time::Instant};
-
 use rquickjs::{Context, Ctx, Error, Function, Object, Runtime, Value, context::EvalOptions};
 
 use super::{receive, report};
@@ -20,9 +18,6 @@ const LONGEST_MESSAGE: usize = 4000;
 pub(super) fn run(code: &str, params: &str, limits: Limits) -> Result<String, String> {
     let runtime = Runtime::new().map_err(|error| error.to_string())?;
     let context = Context::full(&runtime).map_err(|error| error.to_string())?;
-    let deadline = Rc::new(Cell::new(Instant::now() + limits.time));
-    let clock = deadline.clone();
-    runtime.set_interrupt_handler(Some(Box::new(move || Instant::now() > clock.get())));
     runtime.set_memory_limit(limits.memory);
     runtime.set_max_stack_size(STACK);
     runtime.set_host_promise_rejection_tracker(Some(Box::new(
@@ -33,7 +28,7 @@ pub(super) fn run(code: &str, params: &str, limits: Limits) -> Result<String, St
     )));
 
     let failure = context.with(|ctx| {
-        drive(&ctx, code, params, &deadline).map_err(|_| {
+        drive(&ctx, code, params).map_err(|_| {
             let thrown = ctx.catch();
             (field(&thrown, "stack"), describe(&ctx, &thrown))
         })
@@ -42,7 +37,6 @@ pub(super) fn run(code: &str, params: &str, limits: Limits) -> Result<String, St
     std::mem::forget((context, runtime));
     failure.map_err(|(stack, message)| {
         let message = match message.as_str() {
-            _ if Instant::now() > deadline.get() => Failure::Time(limits.time).to_string(),
             // Where there is no memory left even for the error, null is thrown.
             "InternalError: out of memory" | "null" => Failure::Memory(limits.memory).to_string(),
             _ => message[..message.floor_char_boundary(LONGEST_MESSAGE)].to_owned(),
@@ -53,12 +47,7 @@ pub(super) fn run(code: &str, params: &str, limits: Limits) -> Result<String, St
     })
 }
 
-fn drive(
-    ctx: &Ctx,
-    code: &str,
-    params: &str,
-    deadline: &Cell<Instant>,
-) -> rquickjs::Result<String> {
+fn drive(ctx: &Ctx, code: &str, params: &str) -> rquickjs::Result<String> {
     let events = start(ctx, code, params)?;
     let (outcome, answer): (Function, Function) = (events.get("outcome")?, events.get("answer")?);
     loop {
@@ -67,11 +56,8 @@ fn drive(
         if let Some(result) = outcome.call(())? {
             return Ok(result);
         }
-        let left =
-            deadline.get().checked_duration_since(Instant::now()).ok_or(Error::WouldBlock)?;
         report(&Report::Waiting);
         let Answer { id, outcome } = receive();
-        deadline.set(Instant::now() + left);
         answer.call::<_, ()>((id, outcome.is_ok(), outcome.unwrap_or_else(|message| message)))?;
     }
 }
