@@ -117,7 +117,7 @@ fn home() -> Home {
     let home = Home::new(env!("CARGO_BIN_EXE_toolsift"));
     let tool = json!({ "name": "chaos", "inputSchema": { "type": "object" } });
     let catalog = home.write("chaos.json", json!({ "tools": [tool] }).to_string());
-    home.configure(&format!("timeout = \"{TIMEOUT_MS}ms\""));
+    home.configure(&format!("timeout = \"{TIMEOUT_MS}ms\"\nresults.max_tokens = 0"));
     for server in 0..SERVERS {
         let era = ["legacy", "modern"][server % 2];
         home.server(&ledger::name(server), &["--era", era, "--catalog", catalog.to_str().unwrap()]);

@@ -145,7 +145,7 @@ fn a_pinned_tool_is_marked_read_only_only_where_we_agree() {
         .configure("[policy]\nwrites = \"s__distrusted\"")
         .ok(&["index"]);
     let listing = home.serve().request("tools/list", json!({}));
-    let marks = [3, 4, 5].map(|at| &listing.result()["tools"][at]["annotations"]["readOnlyHint"]);
+    let marks = [5, 6, 7].map(|at| &listing.result()["tools"][at]["annotations"]["readOnlyHint"]);
     assert_eq!(json!(marks), json!([true, false, false]));
 }
 

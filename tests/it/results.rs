@@ -62,7 +62,7 @@ fn structured_content_alone_also_comes_as_text() {
 #[test]
 fn a_large_result_passes_whole_and_an_oversized_one_fails_alone() {
     let home = home();
-    home.server("s", &[]);
+    home.server("s", &[]).configure("[results]\nmax_tokens = 0");
     let mut client = home.serve();
     assert_eq!(client.call("s__bytes", json!({ "size": 20 << 20 })).text().len(), 20 << 20);
     assert!(

@@ -55,7 +55,7 @@ fn outcome(response: HttpResponse) -> String {
 fn both_eras_search_and_get_results_byte_for_byte() {
     let result = r#"{"content":[{"type":"hologram","z":"\ud83d","a":1.10}],"future":[1E400,-0]"#;
     let home = with_server();
-    let gateway = home.listen(&[]);
+    let gateway = home.configure("[results]\nmax_tokens = 0").listen(&[]);
     assert!(gateway.address.starts_with("127.0.0.1:"));
     for era in [Era::Legacy, Era::Modern] {
         let mut client = gateway.client(era);

@@ -59,6 +59,18 @@ fn a_result_within_the_budget_passes_exactly_even_when_repeated_as_structure() {
 }
 
 #[test]
+fn the_budget_is_exact_to_the_token() {
+    let file = "ubiquitous zebra, 魑魅魍魎. ".repeat(50);
+    let tokens = tiktoken_rs::o200k_base().unwrap().encode_ordinary(&file).len();
+    assert!(toolsift_shape::estimate_tokens(&file) > tokens);
+    for budget in [tokens, tokens - 1] {
+        let home = with(&format!("[results]\nmax_tokens = {budget}"));
+        let is_whole = relayed(&mut home.serve(), &text(&file), None).text() == file;
+        assert_eq!(is_whole, budget == tokens);
+    }
+}
+
+#[test]
 fn a_large_result_is_previewed_and_paging_gives_every_byte_after_a_restart() {
     let home = with("[results]\nmax_tokens = 300");
     let mut random = fastrand::Rng::with_seed(6);

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
@@ -22,22 +24,29 @@ pub struct Filter {
 impl Filter {
     /// Finds what is wrong with it whatever the input.
     pub async fn check(&self, limits: Limits) -> Result<(), Failure> {
-        self.run(None, limits).await.map(drop)
+        run(Job::Filter { filter: self.clone(), input: None }, limits).await.map(drop)
     }
 
     /// `input` is JSON if there is a jq filter, whose outputs come one to a line.
     pub async fn apply(&self, input: String, limits: Limits) -> Result<String, Failure> {
         let memory = limits.memory.saturating_add(input.len().saturating_mul(INFLATION));
-        self.run(Some(input), Limits { memory, ..limits }).await
+        run(Job::Filter { filter: self.clone(), input: Some(input) }, Limits { memory, ..limits })
+            .await
     }
+}
 
-    async fn run(&self, input: Option<String>, limits: Limits) -> Result<String, Failure> {
-        let _turn = TURNS.acquire().await;
-        let mut worker = Worker::start(Job::Filter { filter: self.clone(), input }, limits).await?;
-        loop {
-            if let Report::Done(outcome) = worker.report().await? {
-                return outcome.map_err(Failure::Mistake);
-            }
+/// Its o200k tokens. The vocabulary would double the memory of a gateway that loaded it.
+pub async fn count_tokens(text: String) -> Option<usize> {
+    let limits = Limits { time: Duration::from_secs(10), memory: 256 << 20 };
+    run(Job::Count(text), limits).await.ok()?.parse().ok()
+}
+
+async fn run(job: Job, limits: Limits) -> Result<String, Failure> {
+    let _turn = TURNS.acquire().await;
+    let mut worker = Worker::start(job, limits).await?;
+    loop {
+        if let Report::Done(outcome) = worker.report().await? {
+            return outcome.map_err(Failure::Mistake);
         }
     }
 }

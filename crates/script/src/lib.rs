@@ -13,7 +13,7 @@ mod worker;
 
 use std::time::Duration;
 
-pub use filter::Filter;
+pub use filter::{Filter, count_tokens};
 pub use host::{Outcome, Script};
 pub use message::Request;
 pub use worker::work;

@@ -22,6 +22,7 @@ pub(crate) enum Job {
         filter: Filter,
         input: Option<String>,
     },
+    Count(String),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, value::RawValue};
+use toolsift_script::count_tokens;
 use toolsift_shape::{fitting, preview};
 use toolsift_store::Document;
 
@@ -46,6 +47,14 @@ pub(crate) fn json(document: &Document) -> String {
 
 pub(crate) fn fits(text: &str, tokens: usize) -> bool {
     text.len() <= tokens || fitting(text, tokens) == text.len()
+}
+
+/// The estimate errs high, most of all beyond English, so a near miss is counted exactly.
+pub(super) async fn fits_exactly(text: &str, tokens: usize) -> bool {
+    let doubt = if text.is_ascii() { tokens / 4 } else { tokens };
+    fits(text, tokens)
+        || (fits(text, tokens + doubt)
+            && count_tokens(text.to_owned()).await.is_some_and(|count| count <= tokens))
 }
 
 /// It shows the data as jq will see it.

@@ -16,7 +16,7 @@ use crate::{
     CallFailure, CallRequest, Gateway, Route, ToolResult, call::Reader, gateway::or_warn,
     snapshot::Settings, tools::READ_RESULT,
 };
-use document::{fits, glimpse};
+use document::{fits, fits_exactly, glimpse};
 pub use read::{ReadError, ReadRequest};
 
 /// With our own words, a preview stays within 1,500 tokens.
@@ -125,7 +125,7 @@ impl Gateway {
         let (text, note) = match &contract.select {
             None => {
                 let compacted = compacted(&whole).await;
-                if compacted.is_none() && fits(&whole.text, budget) {
+                if compacted.is_none() && fits_exactly(&whole.text, budget).await {
                     return;
                 }
                 let Some(handle) = self.keep(&whole).await else { return };

@@ -23,6 +23,9 @@ pub fn work() -> ExitCode {
     report(&Report::Done(match job {
         Job::Script { code, params } => javascript::run(&code, &params, limits),
         Job::Filter { filter, input } => apply(&filter, input),
+        Job::Count(text) => tiktoken_rs::o200k_base()
+            .map(|o200k| o200k.encode_ordinary(&text).len().to_string())
+            .map_err(|error| error.to_string()),
     }));
     ExitCode::SUCCESS
 }

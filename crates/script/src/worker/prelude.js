@@ -14,7 +14,9 @@
  */
 
 (/** @type {Host} */ host, /** @type {string} */ params) => {
-  const { parse, stringify, rawJSON } = /** @type {JSON & {rawJSON(text: string): object}} */ (JSON);
+  const { parse, stringify, rawJSON } = /** @type {JSON & {rawJSON(text: string): object}} */ (
+    JSON
+  );
 
   /**
    * An integer that a number would round becomes a BigInt.
