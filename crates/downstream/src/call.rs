@@ -99,8 +99,7 @@ impl Connection {
         let sender = (caller, RequestMetaObject::from(meta));
         let result = self.request(request, self.config.timeouts.call, Some(sender)).await?;
         self.answered.store(true, Relaxed);
-        RawObject::parse(result.as_str())
-            .map_err(|_| CallError::OutcomeUnknown("its result is not an object".to_owned()))
+        Ok(result)
     }
 
     /// Whether a message for `caller` could be taken for another call's.

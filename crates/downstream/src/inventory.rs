@@ -6,7 +6,6 @@ use rmcp::model::{CustomRequest, ErrorCode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 use tokio::time::timeout;
-use toolsift_wire::RawObject;
 
 use crate::{CallError, Era, StartError, connection::Connection};
 
@@ -123,8 +122,7 @@ impl Connection {
                 }
                 page => page?,
             };
-            bytes += page.as_str().len();
-            let page = RawObject::parse(page.as_str()).map_err(no_list)?;
+            bytes += page.bytes();
             let list = page.text(key).unwrap_or("[]");
             items.extend(serde_json::from_str::<Vec<_>>(list).map_err(no_list)?);
             if items.len() > most || bytes > MAX_BYTES {

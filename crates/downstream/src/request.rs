@@ -1,6 +1,6 @@
 //! One request: its deadline, its progress, its cancellation, and what its failure means.
 
-use std::time::Duration;
+use std::{future::poll_fn, task::Poll, time::Duration};
 
 use humantime::format_duration;
 use rmcp::{
@@ -9,7 +9,7 @@ use rmcp::{
     service::{PeerRequestOptions, RequestHandle},
 };
 use tokio::time::{Instant, sleep_until};
-use toolsift_wire::{RawResult, UNREADABLE};
+use toolsift_wire::{RawObject, UNREADABLE};
 
 use crate::{CallError, Caller, connection::Connection, http::HttpError};
 
@@ -28,6 +28,12 @@ impl Drop for Pending {
     }
 }
 
+/// Lets the tasks that are ready run first. `yield_now` would also cost a system call.
+async fn requeue() {
+    poll_fn(|context| Poll::Ready(context.waker().clone())).await.wake();
+    futures::pending!();
+}
+
 impl Connection {
     /// `sender` is absent for a request of our own.
     pub async fn request(
@@ -35,7 +41,7 @@ impl Connection {
         request: CustomRequest,
         limit: Duration,
         sender: Option<(&Caller, RequestMetaObject)>,
-    ) -> Result<RawResult, CallError> {
+    ) -> Result<RawObject, CallError> {
         let (caller, mut options) = (sender.as_ref().map(|it| it.0), PeerRequestOptions::default());
         options.meta = sender.map(|(_, meta)| meta);
         let takes_turns = caller.is_some_and(|caller| self.could_confuse(caller));
@@ -70,9 +76,9 @@ impl Connection {
         pending.0 = None;
         // rmcp hands over each notification in a task of its own. Those that came before the
         // reply must run while the line is still open.
-        tokio::task::yield_now().await;
+        requeue().await;
         match reply {
-            Ok(result) => RawResult::try_from(result).map_err(|cause| self.unreadable(&cause)),
+            Ok(result) => Ok(result.into()),
             Err(error) => Err(self.explain(error, lists_tools).await),
         }
     }

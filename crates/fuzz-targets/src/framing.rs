@@ -5,7 +5,7 @@ use rmcp::{
     model::{ClientRequest, JsonRpcMessage, RequestId},
 };
 use serde_json::Value;
-use toolsift_wire::{RawObject, RawResult, Results, Side};
+use toolsift_wire::{RawObject, Results, Side};
 
 pub fn decode(line: &str) {
     let object = RawObject::parse(line).ok();
@@ -13,9 +13,7 @@ pub fn decode(line: &str) {
     from_server(line, message);
     from_client(line, message);
     if let Some(object) = object {
-        let written = RawResult::from(&object);
-        let again = RawObject::parse(written.as_str()).expect("a written object can be read");
-        assert_eq!(RawResult::from(&again), written);
+        assert_eq!(RawObject::parse(&object.to_string()).ok(), Some(object));
     }
 }
 
@@ -31,7 +29,8 @@ fn from_server(line: &str, message: Option<&RawObject>) {
     let sent = <RoleServer as Side>::encode(&reply, &mut Results::Raw).expect("it can be written");
     let sent = String::from_utf8(sent).expect("text");
     assert!(!sent.contains(['\n', '\r']));
-    let result = message.text("result").map(|result| result.replace(['\n', '\r'], " "));
+    let result =
+        message.get::<RawObject>("result").map(|it| it.to_string().replace(['\n', '\r'], " "));
     assert_eq!(RawObject::parse(&sent).expect("JSON").text("result"), result.as_deref());
 }
 

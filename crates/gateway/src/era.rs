@@ -1,10 +1,9 @@
 //! Results, fitted to the era of the client that gets them.
 
-use serde_json::value::RawValue;
 use toolsift_downstream::{Era, wants_input};
-use toolsift_wire::{RawObject, RawResult};
+use toolsift_wire::RawObject;
 
-pub(crate) fn fit(mut result: RawObject, method: &str, era: Era) -> RawResult {
+pub(crate) fn fit(mut result: RawObject, method: &str, era: Era) -> RawObject {
     let is_cacheable = method.ends_with("/list") || method == "resources/read";
     match era {
         Era::Modern if wants_input(&result) => {}
@@ -27,11 +26,10 @@ pub(crate) fn fit(mut result: RawObject, method: &str, era: Era) -> RawResult {
             // A legacy client rejects the whole result over anything but an object here.
             if let Some(other) =
                 result.text("structuredContent").filter(|json| !json.starts_with('{'))
-                && let Ok(wrapped) = RawValue::from_string(format!(r#"{{"result":{other}}}"#))
             {
-                result.set("structuredContent", &wrapped);
+                result.set_text("structuredContent", format!(r#"{{"result":{other}}}"#));
             }
         }
     }
-    RawResult::from(&result)
+    result
 }

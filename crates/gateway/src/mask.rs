@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use toolsift_config::Mask;
 use toolsift_store::Masks;
-use toolsift_wire::{RawObject, RawResult};
+use toolsift_wire::RawObject;
 
 use crate::gateway::or_warn;
 
@@ -65,7 +65,7 @@ impl Masker {
         if !self.is_on() {
             return result;
         }
-        RawObject::parse(&self.mask(RawResult::from(&result).as_str())).unwrap_or_default()
+        RawObject::parse(&self.mask(&result.to_string())).unwrap_or_default()
     }
 
     pub fn mask_value(&self, value: &mut Value) {

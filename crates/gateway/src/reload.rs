@@ -35,19 +35,21 @@ struct Stamp {
     modified: SystemTime,
     size: u64,
     /// A link may move to a file of the same size and date, as in the Nix store.
-    target: PathBuf,
+    inode: u64,
 }
 
 impl Stamp {
     /// A pipe has none, since it cannot be read twice.
     fn of(path: &Path) -> Option<Self> {
         let file = path.metadata().ok().filter(|file| file.is_file() || file.is_dir())?;
-        let target = path.canonicalize().unwrap_or_default();
-        Some(Self { modified: file.modified().ok()?, size: file.len(), target })
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::MetadataExt::ino(&file);
+        #[cfg(not(unix))]
+        let inode = 0;
+        Some(Self { modified: file.modified().ok()?, size: file.len(), inode })
     }
 }
 
-#[derive(PartialEq)]
 struct Stamps {
     files: Vec<PathBuf>,
     stamps: Vec<Option<Stamp>>,
@@ -59,7 +61,7 @@ impl Stamps {
     }
 
     fn are_current(&self) -> bool {
-        *self == Self::of(&self.files)
+        self.files.iter().zip(&self.stamps).all(|(file, stamp)| Stamp::of(file) == *stamp)
     }
 
     fn are_recent(&self) -> bool {

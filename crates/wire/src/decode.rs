@@ -13,7 +13,7 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
-use crate::{RawResult, Relayed};
+use crate::{RawObject, Relayed};
 
 /// The code of the error that stands in for a reply that could not be read. It is far
 /// from any range that servers use.
@@ -91,8 +91,7 @@ pub(crate) struct Envelope<'a> {
     pub method: Option<String>,
     #[serde(borrow)]
     pub params: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub result: Option<&'a RawValue>,
+    pub result: Option<RawObject>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
 }
@@ -106,7 +105,12 @@ pub fn decode(text: &str, results: Results) -> Decoded {
     let envelope = match serde_json::from_str::<Envelope>(text) {
         Ok(envelope) if envelope.jsonrpc.is_some() => envelope,
         Err(cause) if text.contains("\"jsonrpc\"") => {
-            return Decoded::Malformed(Malformed::new(text, format!("invalid JSON: {cause}")));
+            // Such an error would quote the value, which may be the whole result.
+            let cause = match cause.is_data() {
+                true => "its result is not an object, or its id or method is wrong".to_owned(),
+                false => format!("invalid JSON: {cause}"),
+            };
+            return Decoded::Malformed(Malformed::new(text, cause));
         }
         _ => return Decoded::Noise,
     };
@@ -129,10 +133,11 @@ pub fn decode(text: &str, results: Results) -> Decoded {
             Decoded::Message(ServerJsonRpcMessage::error(error, id))
         }
         Envelope { result: Some(result), id: Some(id), .. } => {
-            let typed = (results == Results::Typed).then(|| serde_json::from_str(result.get()));
+            let typed =
+                (results == Results::Typed).then(|| serde_json::from_str(&result.to_string()));
             let result = match typed {
                 Some(Ok(typed)) => typed,
-                _ => ServerResult::CustomResult(RawResult::new(result).into()),
+                _ => ServerResult::CustomResult(result.into()),
             };
             Decoded::Message(ServerJsonRpcMessage::response(result, id))
         }
@@ -198,7 +203,7 @@ mod tests {
     fn raw_result(text: &str) -> String {
         match decode(text, Results::Raw) {
             Decoded::Message(ServerJsonRpcMessage::Response(response)) => {
-                RawResult::try_from(response.result).unwrap().as_str().to_owned()
+                RawObject::from(response.result).to_string()
             }
             other => panic!("{other:?}"),
         }

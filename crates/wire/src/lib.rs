@@ -2,7 +2,7 @@
 //!
 //! rmcp decodes results into its own types, which drops unknown fields and misreads some
 //! shapes. A proxy cannot afford that, so [`decode`] reads only the envelope and hands rmcp
-//! the result as text, a [`RawResult`]. rmcp routes it like any other, and
+//! the result as text, a [`RawObject`]. rmcp routes it like any other, and
 //! [`LineTransport`] writes the same text out again.
 
 mod decode;
@@ -15,11 +15,11 @@ mod stdio;
 
 pub use decode::{Decoded, Malformed, Results, UNREADABLE, decode};
 pub use lines::{LineTransport, Side};
-pub use raw::{RawObject, RawResult};
+pub use raw::RawObject;
 pub use relayed::Relayed;
 pub use stdio::Stdio;
 
-/// Precedes the method of each client's request that we answer with a [`RawResult`]. Only a
+/// Precedes the method of each client's request that we answer with a [`RawObject`]. Only a
 /// custom request may be answered so, and rmcp refuses one that has a standard name.
 pub const RAW: &str = "toolsift/";
 

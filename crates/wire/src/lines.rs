@@ -3,6 +3,7 @@ use std::{
     sync::Arc,
 };
 
+use futures::FutureExt;
 use rmcp::{
     ErrorData, RoleClient, RoleServer,
     model::{
@@ -19,7 +20,7 @@ use tokio::{
 };
 
 use crate::{
-    Decoded, MAX_MESSAGE_BYTES, Malformed, RAW, RawResult, Results, decode, decode::Envelope,
+    Decoded, MAX_MESSAGE_BYTES, Malformed, RAW, RawObject, Results, decode, decode::Envelope,
 };
 
 /// How much of each end of an oversized line is kept, to find its id.
@@ -107,7 +108,13 @@ where
         &mut self,
         message: TxJsonRpcMessage<S>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        write_line(self.writer.clone(), S::encode(&message, &mut self.results))
+        let mut write =
+            Box::pin(write_line(self.writer.clone(), S::encode(&message, &mut self.results)));
+        // Nearly always the pipe has room, and the peer need not wait for rmcp to spawn a task.
+        match (&mut write).now_or_never() {
+            Some(outcome) => std::future::ready(outcome).left_future(),
+            None => write.right_future(),
+        }
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<S>> {
@@ -175,17 +182,16 @@ impl Side for RoleServer {
         let JsonRpcMessage::Response(response) = message else {
             return serde_json::to_vec(message);
         };
-        let Some(result) = RawResult::peek(&response.result) else {
+        let id = serde_json::to_string(&response.id)?;
+        let opening = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":"#);
+        let Some(line) = RawObject::written(&response.result, &opening) else {
             return serde_json::to_vec(message);
         };
-        let mut line = Vec::with_capacity(result.len() + 64);
-        line.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
-        serde_json::to_writer(&mut line, &response.id)?;
-        line.extend_from_slice(br#","result":"#);
+        let mut line = (line + "}").into_bytes();
         // An HTTP server may indent its JSON. There, a line break is only ever white space.
-        let on_one_line = |byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte };
-        line.extend(result.bytes().map(on_one_line));
-        line.push(b'}');
+        if memchr::memchr2(b'\n', b'\r', &line).is_some() {
+            line.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|it| *it = b' ');
+        }
         Ok(line)
     }
 
@@ -226,7 +232,7 @@ fn decode_request(text: &str) -> serde_json::Result<ClientJsonRpcMessage> {
         }
         // The answer to a server's question, which gets it whole.
         Envelope { id: Some(id), method: None, result: Some(result), .. } => {
-            let answer = CustomResult(serde_json::from_str(result.get())?);
+            let answer = CustomResult(serde_json::from_str(&result.to_string())?);
             Ok(JsonRpcMessage::response(ClientResult::CustomResult(answer), id))
         }
         _ => serde_json::from_str(text),

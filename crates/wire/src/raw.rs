@@ -1,69 +1,30 @@
-use indexmap::IndexMap;
+use std::fmt;
+
 use rmcp::model::{CustomResult, ServerResult};
-use serde::{Deserialize, Serialize};
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{MapAccess, Visitor},
+};
 use serde_json::{Value, value::RawValue};
 
-/// The text of a JSON-RPC result, exactly as its sender wrote it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct RawResult(String);
-
-impl RawResult {
-    pub(crate) fn new(json: &RawValue) -> Self {
-        Self(json.get().to_owned())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// The text that `result` carries, if it is one of ours.
-    pub(crate) fn peek(result: &ServerResult) -> Option<&str> {
-        match result {
-            ServerResult::CustomResult(CustomResult(Value::String(text))) => Some(text),
-            _ => None,
-        }
-    }
-}
-
-/// Inside rmcp the text travels as a JSON string. MCP results are objects, so it cannot be
-/// mistaken for one.
-impl From<RawResult> for CustomResult {
-    fn from(raw: RawResult) -> Self {
-        Self(Value::String(raw.0))
-    }
-}
-
-impl TryFrom<ServerResult> for RawResult {
-    type Error = serde_json::Error;
-
-    fn try_from(result: ServerResult) -> Result<Self, Self::Error> {
-        match result {
-            ServerResult::CustomResult(CustomResult(Value::String(text))) => Ok(Self(text)),
-            typed => serde_json::to_string(&typed).map(Self),
-        }
-    }
-}
-
-impl From<&Value> for RawResult {
-    fn from(value: &Value) -> Self {
-        Self(value.to_string())
-    }
-}
-
 /// A JSON object whose members stay as text, so that one can change while the rest keep
-/// every byte.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct RawObject(IndexMap<String, Box<RawValue>>);
+/// every byte. A large result is thus read once, and copied once on each side.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RawObject(Vec<(String, String)>);
 
 impl RawObject {
     pub fn parse(json: &str) -> serde_json::Result<Self> {
         serde_json::from_str(json)
     }
 
-    /// The text of a member. `null` counts as absent.
+    /// Anything but an object gives an empty one.
+    pub fn of(value: &impl Serialize) -> Self {
+        Self::parse(&serde_json::to_string(value).unwrap_or_default()).unwrap_or_default()
+    }
+
+    /// The text of a member. `null` counts as absent, and of two with one key, the last.
     pub fn text(&self, key: &str) -> Option<&str> {
-        let text = self.0.get(key)?.get();
+        let (_, text) = self.0.iter().rfind(|(own, _)| own == key)?;
         (text != "null").then_some(text)
     }
 
@@ -73,32 +34,97 @@ impl RawObject {
     }
 
     pub fn set(&mut self, key: &str, value: &impl Serialize) {
-        if let Ok(raw) = serde_json::value::to_raw_value(value) {
-            self.0.insert(key.to_owned(), raw);
+        if let Ok(text) = serde_json::to_string(value) {
+            self.set_text(key, text);
+        }
+    }
+
+    /// `text` must be JSON.
+    pub fn set_text(&mut self, key: &str, text: String) {
+        match self.0.iter_mut().rfind(|(own, _)| own == key) {
+            Some(member) => member.1 = text,
+            None => self.0.push((key.to_owned(), text)),
         }
     }
 
     pub fn remove(&mut self, key: &str) {
-        self.0.shift_remove(key);
+        self.0.retain(|(own, _)| own != key);
+    }
+
+    /// About as many as its text has.
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|(key, text)| key.len() + text.len() + 4).sum()
+    }
+
+    /// Writes the object that `result` carries, if it is one of ours, after `opening`.
+    pub(crate) fn written(result: &ServerResult, opening: &str) -> Option<String> {
+        let ServerResult::CustomResult(CustomResult(Value::Array(parts))) = result else {
+            return None;
+        };
+        let members = parts.get(1..)?.as_chunks().0.iter();
+        Some(write(opening, members.filter_map(|[key, text]| key.as_str().zip(text.as_str()))))
     }
 }
 
-impl From<&RawObject> for RawResult {
-    fn from(object: &RawObject) -> Self {
-        let members = object.0.iter();
-        let size: usize = members.map(|(key, value)| key.len() + value.get().len() + 4).sum();
-        let mut text = String::with_capacity(size + 2);
-        text.push('{');
-        for (position, (key, value)) in object.0.iter().enumerate() {
-            if position > 0 {
-                text.push(',');
-            }
-            text.push_str(&Value::from(key.as_str()).to_string());
-            text.push(':');
-            text.push_str(value.get());
+fn write<'a>(opening: &str, members: impl Iterator<Item = (&'a str, &'a str)> + Clone) -> String {
+    /// For the end of the message too.
+    const SPARE: usize = 16;
+    let size: usize = members.clone().map(|(key, text)| key.len() + text.len() + 4).sum();
+    let mut json = String::with_capacity(opening.len() + size + SPARE);
+    json.extend([opening, "{"]);
+    for (position, (key, text)) in members.enumerate() {
+        let key = serde_json::to_string(key).unwrap_or_default();
+        json.extend([if position > 0 { "," } else { "" }, &key, ":", text]);
+    }
+    json + "}"
+}
+
+impl fmt::Display for RawObject {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&write("", self.0.iter().map(|(key, text)| (&**key, &**text))))
+    }
+}
+
+/// Inside rmcp it travels as an array: a mark, then each key and its text. MCP results are
+/// objects, so it cannot be mistaken for one.
+impl From<RawObject> for CustomResult {
+    fn from(object: RawObject) -> Self {
+        let members = object.0.into_iter().flat_map(|(key, text)| [key.into(), text.into()]);
+        Self(std::iter::once(Value::Bool(true)).chain(members).collect())
+    }
+}
+
+impl From<ServerResult> for RawObject {
+    fn from(result: ServerResult) -> Self {
+        let ServerResult::CustomResult(CustomResult(Value::Array(parts))) = result else {
+            return Self::of(&result);
+        };
+        let mut parts = parts.into_iter().filter_map(|part| match part {
+            Value::String(text) => Some(text),
+            _ => None,
+        });
+        Self(std::iter::from_fn(|| parts.next().zip(parts.next())).collect())
+    }
+}
+
+impl<'de> Deserialize<'de> for RawObject {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for RawObject {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, text)) = map.next_entry::<String, &RawValue>()? {
+            self.0.push((key, text.get().to_owned()));
         }
-        text.push('}');
-        Self(text)
+        Ok(self)
     }
 }
 
@@ -111,9 +137,6 @@ mod tests {
         let mut object = RawObject::parse(r#"{"z":[1E5, -0],"a":"\ud83d","gone":1}"#).unwrap();
         object.remove("gone");
         object.set("new\"", &true);
-        assert_eq!(
-            RawResult::from(&object).as_str(),
-            r#"{"z":[1E5, -0],"a":"\ud83d","new\"":true}"#
-        );
+        assert_eq!(object.to_string(), r#"{"z":[1E5, -0],"a":"\ud83d","new\"":true}"#);
     }
 }

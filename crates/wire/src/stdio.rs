@@ -3,21 +3,24 @@ use std::io;
 use rmcp::{
     RoleServer,
     model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage},
-    transport::{
-        Transport,
-        io::{StdioReader, StdioWriter, stdio_pipes},
-    },
+    transport::{Transport, io::stdio_pipes},
 };
-use tokio::sync::watch;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    sync::watch,
+};
 
 use crate::{LineTransport, ids::Ids};
+
+type Reader = Box<dyn AsyncRead + Unpin + Send>;
+type Writer = Box<dyn AsyncWrite + Unpin + Send>;
 
 /// A client on stdin and stdout.
 ///
 /// rmcp abandons calls 5 s after its input ends, but a script closes stdin as soon as it has
 /// written them. So the end is held back until they are answered, or nobody reads stdout.
 pub struct Stdio {
-    lines: LineTransport<StdioReader, StdioWriter>,
+    lines: LineTransport<Reader, Writer>,
     /// Each call under way holds a receiver.
     calls: watch::Sender<()>,
     ids: Ids,
@@ -26,7 +29,10 @@ pub struct Stdio {
 
 impl Stdio {
     pub fn open() -> Self {
-        let (stdin, stdout) = stdio_pipes();
+        let (stdin, stdout) = sockets().unwrap_or_else(|_| {
+            let (stdin, stdout) = stdio_pipes();
+            (Box::new(stdin), Box::new(stdout))
+        });
         let lines = LineTransport::new(stdin, stdout);
         Self { lines, calls: watch::Sender::new(()), ids: Ids::default(), has_ended: false }
     }
@@ -65,6 +71,26 @@ impl Transport<RoleServer> for Stdio {
     async fn close(&mut self) -> io::Result<()> {
         Transport::<RoleServer>::close(&mut self.lines).await
     }
+}
+
+/// Node gives its children sockets, which rmcp would read and write through other threads.
+#[cfg(unix)]
+fn sockets() -> io::Result<(Reader, Writer)> {
+    use std::os::{fd::AsFd, unix::net::UnixStream};
+    let stdin = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let stdout = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
+    // These fail for anything else.
+    stdin.local_addr().and(stdout.local_addr())?;
+    let adopt = |socket: UnixStream| {
+        socket.set_nonblocking(true)?;
+        tokio::net::UnixStream::from_std(socket).map(Box::new)
+    };
+    Ok((adopt(stdin)?, adopt(stdout)?))
+}
+
+#[cfg(not(unix))]
+fn sockets() -> io::Result<(Reader, Writer)> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 /// Fails where that cannot be seen, as for a file.

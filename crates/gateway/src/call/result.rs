@@ -7,7 +7,7 @@ use serde_json::{Value, json, value::RawValue};
 use toolsift_downstream::{Era, wants_input};
 use toolsift_shape::text::{clip, one_line};
 use toolsift_store::Document;
-use toolsift_wire::{RawObject, RawResult};
+use toolsift_wire::RawObject;
 
 use super::CallFailure;
 use crate::results::document::{self, document};
@@ -129,10 +129,10 @@ impl ToolResult {
     }
 
     pub fn json(self) -> String {
-        RawResult::from(&self.with_notes()).as_str().to_owned()
+        self.with_notes().to_string()
     }
 
-    pub(crate) fn for_client(self, era: Era) -> RawResult {
+    pub(crate) fn for_client(self, era: Era) -> RawObject {
         crate::era::fit(self.with_notes(), "tools/call", era)
     }
 

@@ -53,7 +53,7 @@ impl Links {
         let mut is_changed = false;
         for raw in &mut blocks {
             if let Some(block) = self.secured(snapshot, server, raw.get())
-                && let Ok(block) = serde_json::value::to_raw_value(&block)
+                && let Ok(block) = RawValue::from_string(block.to_string())
             {
                 (*raw, is_changed) = (block, true);
             }
@@ -70,7 +70,7 @@ impl Links {
         if let Some(key) = ["content", "resource"].into_iter().find(|key| block.text(key).is_some())
         {
             let inner = self.secured(snapshot, server, block.text(key)?)?;
-            block.set(key, &inner);
+            block.set_text(key, inner.to_string());
             return Some(block);
         }
         let uri: String = block.get("uri")?;

@@ -13,7 +13,7 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::{sync::mpsc, time::sleep};
 use toolsift_downstream::{Aside, ELICIT, Era, PROGRESS, Question};
-use toolsift_wire::{During, RawResult, Relayed};
+use toolsift_wire::{During, RawObject, Relayed};
 
 use crate::mask::Masker;
 
@@ -22,7 +22,7 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(30 * 60);
 /// How many messages may wait for a slow client.
 pub(super) const BACKLOG: usize = 4096;
 
-pub(super) type Reply = Result<RawResult, ErrorData>;
+pub(super) type Reply = Result<RawObject, ErrorData>;
 
 pub(super) struct Exchange {
     pub work: BoxFuture<'static, Reply>,

@@ -21,7 +21,7 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use toolsift_downstream::{Abilities, Caller, Era, Origin};
-use toolsift_wire::{RAW, RawResult, Stdio};
+use toolsift_wire::{RAW, RawObject, Stdio};
 
 use crate::{Gateway, era::fit};
 use exchange::{BACKLOG, Exchange, Reply};
@@ -170,7 +170,7 @@ impl Service {
             }
             _ => return self.exchange(method, params, caller, context).await,
         }
-        Ok(RawResult::from(&json!({})))
+        Ok(RawObject::default())
     }
 
     /// Starts a request that may reach a server, or takes up one that waited for this client.

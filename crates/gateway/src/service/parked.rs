@@ -12,7 +12,7 @@ use rmcp::{ErrorData, model::JsonObject};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
-use toolsift_wire::RawResult;
+use toolsift_wire::RawObject;
 
 use super::exchange::{Exchange, PATIENCE};
 
@@ -43,7 +43,7 @@ impl Parking {
         self: &Arc<Self>,
         digest: u64,
         mut exchange: Exchange,
-    ) -> Result<RawResult, ErrorData> {
+    ) -> Result<RawObject, ErrorData> {
         let internal = |cause: &dyn ToString| ErrorData::internal_error(cause.to_string(), None);
         let mut random = [0; blake3::OUT_LEN];
         getrandom::fill(&mut random).map_err(|cause| internal(&cause))?;
@@ -68,7 +68,7 @@ impl Parking {
         let mut parked = self.lock();
         parked.truncate(MOST_PARKED - 1);
         parked.push_front(Parked { handle, digest, exchange, _expiry });
-        Ok(RawResult::from(&result))
+        Ok(RawObject::of(&result))
     }
 
     /// The request that `params` repeats, with its answers delivered. A handle serves once.
