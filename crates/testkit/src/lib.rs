@@ -9,6 +9,7 @@ mod home;
 mod http;
 #[cfg(target_os = "linux")]
 mod orphans;
+mod records;
 
 use std::{
     thread::sleep,
@@ -20,6 +21,7 @@ pub use home::{Home, Output, Remote};
 pub use http::{HttpResponse, Listening};
 #[cfg(target_os = "linux")]
 pub use orphans::{adopt_orphans, has_children};
+pub use records::records;
 
 /// Only a broken test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -19,7 +19,8 @@ use serde_json::{Value, json};
 use crate::{Era, Fault, Replies, oauth, protocol::Fixture, sse};
 
 pub async fn serve(fixture: Arc<Fixture>) -> io::Result<()> {
-    let listener = tokio::net::TcpListener::bind((fixture.options.address, 0)).await?;
+    let listener =
+        tokio::net::TcpListener::bind((fixture.options.address, fixture.options.port)).await?;
     let origin = format!("http://{}", listener.local_addr()?);
     writeln!(io::stdout(), "{origin}/mcp")?;
     let routes = match fixture.options.http {

@@ -31,6 +31,9 @@ struct Options {
     /// The loopback address to serve HTTP on
     #[arg(long, default_value = "127.0.0.1")]
     address: std::net::IpAddr,
+    /// The port to serve HTTP on, in place of a free one
+    #[arg(long, default_value = "0")]
+    port: u16,
     /// The bearer token that HTTP requests must carry
     #[arg(long)]
     token: Option<String>,

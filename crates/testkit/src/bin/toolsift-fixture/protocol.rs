@@ -1,4 +1,5 @@
 use std::{
+    collections::HashMap,
     fs,
     io::{self, Write},
     sync::{Mutex, MutexGuard, PoisonError, atomic::AtomicU64},
@@ -31,6 +32,8 @@ pub struct State {
     pub capabilities: Value,
     pub roots: Value,
     pub log_level: Value,
+    /// Results of the tool `records`, by size.
+    pub records: HashMap<usize, String>,
 }
 
 pub enum Reply {

@@ -7,6 +7,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use toolsift_testkit::records;
 
 use crate::protocol::{Fixture, Reply, Sender};
 
@@ -42,6 +43,7 @@ impl Fixture {
         let number = |key: &str| params["arguments"][key].as_i64().unwrap_or_default();
         let text = match params["name"].as_str().unwrap_or_default() {
             "raw" => return Reply::Raw(word("result").to_owned()),
+            "records" => return self.records(number("size") as usize),
             "fail" => return Reply::Error(number("code"), "the fixture says no".to_owned()),
             "ask" => return self.ask(params, send).await,
             "log" => return self.log(params, send).await,
@@ -85,5 +87,12 @@ impl Fixture {
             _ => params.to_string(),
         };
         Reply::text(&text)
+    }
+
+    /// Each size is encoded once, so that a benchmark times the proxy and not the server.
+    fn records(&self, size: usize) -> Reply {
+        let encode =
+            || json!({ "content": [{ "type": "text", "text": records(size) }] }).to_string();
+        Reply::Raw(self.state().records.entry(size).or_insert_with(encode).clone())
     }
 }
