@@ -65,11 +65,13 @@ impl Default for CatalogSettings {
 pub struct LogSettings {
     /// The size past which the oldest entries go. With zero, nothing is logged.
     pub max_bytes: usize,
+    pub keeps_arguments: bool,
+    pub keeps_results: bool,
 }
 
 impl Default for LogSettings {
     fn default() -> Self {
-        Self { max_bytes: 20 << 20 }
+        Self { max_bytes: 20 << 20, keeps_arguments: false, keeps_results: false }
     }
 }
 
@@ -100,10 +102,13 @@ pub(crate) fn read(root: Node, environment: &Environment, base: &Path) -> Result
             config.catalog.concurrency = concurrency.count(1..=256)?;
         }
     }
-    if let Some(size) =
-        root.read(&["log"], |log| log.only(&["max_mb"]))?.and_then(|log| log.get("max_mb"))
-    {
-        config.log.max_bytes = size.count(0..=2000)? << 20;
+    if let Some(log) = root.get("log") {
+        log.only(&["max_mb", "arguments", "results"])?;
+        if let Some(size) = log.get("max_mb") {
+            config.log.max_bytes = size.count(0..=2000)? << 20;
+        }
+        config.log.keeps_arguments = log.read(&["arguments"], Node::flag)?.unwrap_or_default();
+        config.log.keeps_results = log.read(&["results"], Node::flag)?.unwrap_or_default();
     }
     for word in root.read(&["synonyms"], Node::members)?.unwrap_or_default() {
         config.synonyms.push((word.key.to_owned(), word.texts()?));

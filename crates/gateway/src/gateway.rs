@@ -181,7 +181,7 @@ impl Gateway {
     pub(crate) fn serve(&self, audience: Audience) {
         self.recorder.client.get_or_init(|| {
             let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-            format!("{started}-{}", std::process::id())
+            format!("{started}-{}", std::process::id()).into()
         });
         self.audience.send_replace(audience);
     }

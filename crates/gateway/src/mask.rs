@@ -23,7 +23,7 @@ static JSON_VALUE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[expect(clippy::unwrap_used, reason = "the pattern is a constant")]
-fn fixed(pattern: &str) -> Regex {
+pub(crate) fn fixed(pattern: &str) -> Regex {
     Regex::new(pattern).unwrap()
 }
 

@@ -8,7 +8,7 @@ use std::{
 use serde::Serialize;
 use toolsift_search::{Query, keywords};
 use toolsift_shape::Signature;
-use toolsift_store::{Event, Happening, StoreError};
+use toolsift_store::{Event, Kind, Seek, StoreError};
 
 use crate::{Gateway, SearchError, snapshot::Snapshot};
 
@@ -44,7 +44,9 @@ impl Gateway {
     /// Each with the number of misses behind it. Misses that are now found are left out.
     pub fn proposals(&self) -> Result<Vec<(Proposal, usize)>, TuneError> {
         let snapshot = self.published.current();
-        let events = self.recorder.events()?;
+        let log = self.call_log()?;
+        let events = log.scan(Seek::OLDEST).map(|event| event.map(|(_, event)| event));
+        let events = events.collect::<Result<Vec<_>, _>>()?;
         let mut clients = HashMap::<&str, Vec<&Event>>::new();
         events.iter().for_each(|event| clients.entry(&event.client).or_default().push(event));
         let mut proposals = BTreeMap::<Proposal, usize>::new();
@@ -105,9 +107,9 @@ impl Gateway {
 /// then called with success.
 fn misses<'a>(events: &[&'a Event]) -> Vec<Miss<'a>> {
     let is_near = |a: &Event, b: &Event| b.at.duration_since(a.at).is_ok_and(|gap| gap <= EPISODE);
-    let called = |event: &&'a Event| match &event.what {
-        Happening::Call { tool, outcome } if outcome == "ok" => Some(tool.as_str()),
-        _ => None,
+    let called = |event: &&'a Event| {
+        let is_call = matches!(event.kind, Kind::Call | Kind::Script);
+        (is_call && event.outcome == "ok").then_some(event.subject.as_str())
     };
     let mut misses = Vec::new();
     for (at, tool) in events.iter().enumerate().filter_map(|(at, event)| Some((at, called(event)?)))
@@ -116,10 +118,13 @@ fn misses<'a>(events: &[&'a Event]) -> Vec<Miss<'a>> {
             .iter()
             .rev()
             .take_while(|event| is_near(event, events[at]) && called(event).is_none());
-        let mut searches = before.filter_map(|event| match &event.what {
-            Happening::Search { query, hits, .. } => Some((query.as_str(), hits)),
-            Happening::Call { .. } => None,
-        });
+        let is_answered = |event: &&&Event| {
+            event.kind == Kind::Search
+                && !event.subject.is_empty()
+                && matches!(&*event.outcome, "ok" | "no_match")
+        };
+        let mut searches =
+            before.filter(is_answered).map(|event| (event.subject.as_str(), &event.hits));
         let Some((retry, _)) = searches.find(|(_, hits)| hits.iter().any(|hit| hit == tool)) else {
             continue;
         };

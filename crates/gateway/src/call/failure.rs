@@ -89,7 +89,7 @@ impl CallFailure {
     }
 
     /// A word for the call log.
-    pub(super) fn kind(&self) -> &'static str {
+    pub(crate) fn kind(&self) -> &'static str {
         match self {
             Self::UnknownTool { .. } => "unknown_tool",
             Self::Malformed(_)

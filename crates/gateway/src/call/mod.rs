@@ -8,7 +8,7 @@ mod relax;
 mod request;
 mod result;
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 
 use rmcp::model::ErrorCode;
 use toolsift_downstream::{Call, CallError};
@@ -16,7 +16,7 @@ use toolsift_shape::{
     Signature,
     text::{clip, one_line},
 };
-use toolsift_store::Happening;
+use toolsift_store::Kind;
 
 use crate::{
     Gateway,
@@ -41,35 +41,19 @@ impl Gateway {
         self: &Arc<Self>,
         request: &mut CallRequest,
     ) -> Result<ToolResult, CallFailure> {
-        let started = Instant::now();
+        let mut record = self.record(Kind::Call, &request.name, request.reader);
+        record.arguments(&request.arguments);
         let result = async {
             self.published.current().settings.masker.unmask(&mut request.arguments)?;
             let contract = self.contract(request).await?;
             let mut result = self.send(request).await?;
+            record.unshaped(&result);
             self.shape(&mut result, &contract).await;
             Ok(result)
         };
         let result = result.await;
-        // Any text at all may have been given as the name.
-        let is_known = self.has_tool(&request.name);
-        let name = if is_known { &request.name } else { &self.redacted(&request.name) };
-        self.record_call(started, clip(name, LONGEST_NAME), &result);
+        record.finish(&result);
         result
-    }
-
-    pub(crate) fn record_call(
-        &self,
-        started: Instant,
-        tool: String,
-        result: &Result<ToolResult, CallFailure>,
-    ) {
-        let outcome = match result {
-            Ok(result) if result.is_error() => "tool_error",
-            Ok(result) if result.wants_input() => "input_required",
-            Ok(_) => "ok",
-            Err(failure) => failure.kind(),
-        };
-        self.record(started, Happening::Call { tool, outcome: outcome.to_owned() });
     }
 
     pub fn masked(&self, text: &str) -> String {

@@ -101,6 +101,12 @@ impl ToolResult {
         parts.into_iter().flatten().map(str::len).sum()
     }
 
+    /// The JSON of `content`, or of the structured content if that is longer.
+    pub(crate) fn body(&self) -> &str {
+        let parts = ["structuredContent", "content"].map(|key| self.members.text(key));
+        parts.into_iter().flatten().max_by_key(|part| part.len()).unwrap_or_default()
+    }
+
     pub(crate) fn document(&self) -> Document {
         let texts = self.raw_blocks().into_iter().filter_map(text_of).map(RawValue::get);
         // Text with half a character in it can be kept only as the JSON that it came as.

@@ -1,10 +1,10 @@
 //! `read_result`: filter a stored result, and give one page of what is left.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use toolsift_script::{Failure, Filter};
 use toolsift_shape::fitting;
-use toolsift_store::{Document, StoreError};
+use toolsift_store::{Document, Kind, StoreError};
 
 use super::{LONGEST_FILTER, document, retention};
 use crate::{Gateway, ToolResult, call::Reader};
@@ -66,6 +66,15 @@ impl ReadRequest {
 
 impl Gateway {
     pub async fn read_result(&self, request: ReadRequest) -> Result<ToolResult, ReadError> {
+        let mut record = self.record(Kind::Read, &request.handle, request.reader);
+        let ReadRequest { select, grep, offset, .. } = &request;
+        record.arguments(&json!({ "select": select, "grep": grep, "offset": offset }));
+        let page = self.page(request).await;
+        record.finish(&page);
+        page
+    }
+
+    async fn page(&self, request: ReadRequest) -> Result<ToolResult, ReadError> {
         let ReadRequest { handle, select, grep, offset, reader } = request;
         let (settings, stored) =
             (self.published.current().settings.clone(), self.stored(&handle).await?);

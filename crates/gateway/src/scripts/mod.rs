@@ -10,11 +10,13 @@ use serde_json::{Value, json};
 use toolsift_config::MAX_SCRIPT_BYTES;
 use toolsift_downstream::{Caller, Origin};
 use toolsift_script::{Outcome, Request, Script};
+use toolsift_store::Kind;
 
 use crate::{
     CallFailure, CallRequest, Gateway, SearchRequest, ToolResult,
     call::Reader,
     naming::is_under,
+    recorder::Fault,
     results::{Contract, document},
 };
 pub(crate) use ledger::Ledger;
@@ -27,13 +29,15 @@ impl Gateway {
         code: &str,
         request: &CallRequest,
     ) -> Result<ToolResult, CallFailure> {
-        let started = std::time::Instant::now();
+        let mut record = self.record(Kind::Script, crate::tools::RUN_SCRIPT, request.reader);
+        record.arguments(&code);
         let mut result = self.execute(code, request).await;
         if let Ok(result) = &mut result {
             let contract = Contract::budget(&self.published.current().settings, request.reader);
+            record.unshaped(result);
             self.shape(result, &contract).await;
         }
-        self.record_call(started, crate::tools::RUN_SCRIPT.to_owned(), &result);
+        record.finish(&result);
         result
     }
 
@@ -101,7 +105,8 @@ impl Gateway {
         match kind.as_str() {
             "search" => {
                 let request = SearchRequest::parse(body).map_err(|error| error.to_string())?;
-                let hits = self.search(request).await.map_err(|error| error.to_string())?.hits;
+                let reply = self.search_for(Reader::Script, request).await;
+                let hits = reply.map_err(|error| error.to_string())?.hits;
                 let snapshot = self.published.current();
                 let tools = hits.iter().filter_map(|name| snapshot.catalog().find(name));
                 let tools = tools.map(|tool| {
@@ -111,7 +116,10 @@ impl Gateway {
                 Ok(snapshot.settings.masker.mask(&Value::from_iter(tools).to_string()).into_owned())
             }
             "read" => {
-                let stored = self.stored(body["handle"].as_str().unwrap_or_default()).await;
+                let handle = body["handle"].as_str().unwrap_or_default();
+                let record = self.record(Kind::Read, handle, Reader::Script);
+                let stored = self.stored(handle).await;
+                record.end(stored.as_ref().map_or_else(Fault::outcome, |_| "ok"));
                 let stored = stored.map_err(|error| error.to_string())?;
                 Ok(if body["raw"] == true {
                     json!(stored.text).to_string()

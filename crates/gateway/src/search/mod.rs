@@ -13,10 +13,10 @@ use serde::Serialize;
 use tokio::time::{Instant, timeout, timeout_at};
 use toolsift_search::{Index, Meaning, Query};
 use toolsift_shape::text::{clip, one_line};
-use toolsift_store::Happening;
+use toolsift_store::Kind;
 
 use crate::{
-    Gateway,
+    Gateway, Reader,
     naming::server_names,
     snapshot::{Health, ServerEntry, Snapshot},
 };
@@ -70,7 +70,22 @@ impl Gateway {
         self: &Arc<Self>,
         request: SearchRequest,
     ) -> Result<SearchReply, SearchError> {
-        let started = std::time::Instant::now();
+        self.search_for(Reader::Model, request).await
+    }
+
+    pub(crate) async fn search_for(
+        self: &Arc<Self>,
+        reader: Reader,
+        request: SearchRequest,
+    ) -> Result<SearchReply, SearchError> {
+        let query = request.queries.first().map_or("", String::as_str);
+        let record = self.record(Kind::Search, query, reader);
+        let reply = self.find(request).await;
+        record.finish_search(&reply);
+        reply
+    }
+
+    async fn find(self: &Arc<Self>, request: SearchRequest) -> Result<SearchReply, SearchError> {
         let request = request.checked()?;
         let is_first = self.first_search.get().is_none();
         self.wait_for_listings(&request).await?;
@@ -83,16 +98,7 @@ impl Gateway {
             }
             gateway.reply(&request)
         });
-        let reply = reply.await.map_err(|error| SearchError::Index(error.to_string()))??;
-
-        for Answered { query, hits, is_good_match } in &reply.queries {
-            let query = self.redacted(query);
-            self.record(
-                started,
-                Happening::Search { query, hits: hits.clone(), is_good_match: *is_good_match },
-            );
-        }
-        Ok(reply)
+        reply.await.map_err(|error| SearchError::Index(error.to_string()))?
     }
 
     /// The reply that `query` gets as things stand. It blocks, and is not logged.

@@ -86,6 +86,7 @@ impl Gateway {
                 return Err(ErrorData::invalid_params(message, None));
             }
         };
+        let request = request.inspect_err(|failure| self.record_refusal(tool, failure));
         let opens_pages = era == Era::Legacy
             && origin.caller.abilities.can_answer(ELICIT, &json!({ "mode": "url" }));
         let call = async { self.call_asking(CallRequest { route, origin, ..request? }).await };
