@@ -88,6 +88,7 @@ impl Gateway {
         }
         let _ = self.source.set(Source { load: Box::new(load), seen: Mutex::new(seen) });
         self.keep_embedded();
+        self.keep_swept();
         let gateway = self.clone();
         tokio::spawn(self.closing.clone().run_until_cancelled_owned(async move {
             // Some servers have more tools for a client that can do more.

@@ -1,5 +1,5 @@
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
@@ -42,16 +42,20 @@ pub struct Retention {
 }
 
 /// Results by their handles. None is held in memory alone, where no other run would find it.
-pub struct Results(Database);
+pub struct Results {
+    database: Database,
+    file: PathBuf,
+}
 
 impl Results {
     pub fn open(state_dir: &Path) -> Self {
-        Self(Database::durable(state_dir.join("results.sqlite"), MIGRATIONS, Worth::Cache))
+        let file = state_dir.join("results.sqlite");
+        Self { database: Database::durable(file.clone(), MIGRATIONS, Worth::Cache), file }
     }
 
     /// The oldest results make room for it.
     pub fn put(&self, handle: &str, it: &Document, keep: Retention) -> Result<(), StoreError> {
-        self.0.run(|connection| {
+        self.database.run(|connection| {
             let transaction = connection.transaction_with_behavior(Immediate)?;
             expire(&transaction, keep.age, keep.bytes.saturating_sub(it.bytes()))?;
             let now = milliseconds(SystemTime::now());
@@ -61,8 +65,24 @@ impl Results {
         })
     }
 
+    /// Erases what has expired, and gives the disk back once most of the file is empty.
+    pub fn sweep(&self, keep: Retention) -> Result<(), StoreError> {
+        if !self.file.exists() {
+            return Ok(());
+        }
+        self.database.run(|connection| {
+            expire(connection, keep.age, keep.bytes)?;
+            let pages =
+                |kind| connection.pragma_query_value(None, kind, |row| row.get::<_, i64>(0));
+            if pages("freelist_count")? > pages("page_count")? * 3 / 4 {
+                connection.execute_batch("VACUUM")?;
+            }
+            Ok(())
+        })
+    }
+
     pub fn get(&self, handle: &str, keep: Retention) -> Result<Option<Document>, StoreError> {
-        self.0.run(|connection| {
+        self.database.run(|connection| {
             let select = "SELECT text, data FROM results WHERE handle = ? AND stored_at > ?";
             let document =
                 |row: &rusqlite::Row| Ok(Document { text: row.get(0)?, data: row.get(1)? });
@@ -76,6 +96,8 @@ fn cutoff(age: Duration) -> i64 {
 }
 
 fn expire(connection: &Connection, age: Duration, room: usize) -> rusqlite::Result<usize> {
+    // Otherwise the text stays in the file until its pages are used again.
+    connection.pragma_update(None, "secure_delete", true)?;
     let delete = "DELETE FROM results WHERE rowid IN (SELECT rowid FROM (
             SELECT rowid, stored_at, sum(bytes) OVER (ORDER BY rowid DESC) AS newer FROM results
         ) WHERE stored_at <= ? OR newer > ?)";

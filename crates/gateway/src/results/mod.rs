@@ -3,10 +3,10 @@
 pub(crate) mod document;
 mod read;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use dashmap::DashSet;
-use tokio::task::spawn_blocking;
+use tokio::{task::spawn_blocking, time::sleep};
 use toolsift_config::ResultSettings;
 use toolsift_script::{Failure, Filter, Limits};
 use toolsift_shape::{COMPACT_LEGEND, compact, text::clip};
@@ -26,6 +26,7 @@ const OUR_WORDS: usize = 120;
 const HINT_TOKENS: usize = 300;
 const LONGEST_FILTER: usize = 16 << 10;
 const MOST_CHECKED: usize = 1024;
+const SWEEP_EVERY: Duration = Duration::from_secs(10 * 60);
 
 pub(crate) struct Keeper {
     store: Arc<Results>,
@@ -161,6 +162,19 @@ impl Gateway {
         };
         result.replace_text(if text.is_empty() { "(no output)" } else { &text });
         result.notes.extend(note);
+    }
+
+    /// Erases expired results in the background, even if no new one comes to push them out.
+    pub(crate) fn keep_swept(self: &Arc<Self>) {
+        let gateway = self.clone();
+        tokio::spawn(self.closing.clone().run_until_cancelled_owned(async move {
+            loop {
+                let keep = retention(&gateway.published.current().settings.results);
+                let store = gateway.keeper.store.clone();
+                let _ = spawn_blocking(move || or_warn(store.sweep(keep))).await;
+                sleep(SWEEP_EVERY).await;
+            }
+        }));
     }
 
     /// Returns the handle, unless it cannot be stored.
