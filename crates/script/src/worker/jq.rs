@@ -7,19 +7,15 @@ use jaq_json::{Val, read};
 
 use crate::{Failure, MAX_OUTPUT};
 
-/// What jq has and jaq leaves to its own command line.
-const FORMATS: &str = r#"
-def @csv: map(if isstring then "\"" + gsub("\""; "\"\"") + "\"" elif . == null then "" else tojson end) | join(",");
-def @tsv: map(if isstring then gsub("\\\\"; "\\\\") | gsub("\t"; "\\t") | gsub("\n"; "\\n") | gsub("\r"; "\\r") elif . == null then "" else tojson end) | join("\t");
-"#;
+const MISSING: &str = include_str!("missing.jq");
 
 /// Each output on a line. Without `input`, the filter is only compiled.
 pub(super) fn run(code: &str, input: Option<&str>) -> Result<String, String> {
-    let formats = load::parse(FORMATS, |parser| parser.defs()).unwrap_or_default();
+    let missing = load::parse(MISSING, |parser| parser.defs()).unwrap_or_default();
     let definitions = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs());
     let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs());
     let arena = Arena::default();
-    let modules = Loader::new(definitions.chain(formats)).load(&arena, File { code, path: () });
+    let modules = Loader::new(definitions.chain(missing)).load(&arena, File { code, path: () });
     let modules = modules.map_err(|errors| first(errors.iter().map(|(_, it)| unparsed(it))))?;
     let compiler = Compiler::default().with_funs(functions.filter(|(name, ..)| *name != "env"));
     let filter = compiler.compile(modules).map_err(|errors| {
@@ -32,7 +28,7 @@ pub(super) fn run(code: &str, input: Option<&str>) -> Result<String, String> {
         let context = Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([]));
         for value in filter.id.run((context, value.map_err(|error| error.to_string())?)) {
             let value = value.map_err(|exception| match exception.get_err() {
-                Ok(error) => abridged(&error.to_string()),
+                Ok(error) => with_remedy(abridged(&error.to_string())),
                 Err(_) => "it halted".to_owned(),
             })?;
             output.extend([if output.is_empty() { "" } else { "\n" }, &value.to_string()]);
@@ -42,6 +38,14 @@ pub(super) fn run(code: &str, input: Option<&str>) -> Result<String, String> {
         }
     }
     Ok(output)
+}
+
+/// jq slices null and assigns through it, and jaq does neither.
+fn with_remedy(error: String) -> String {
+    match error.starts_with("cannot use null as") {
+        true => error + r#". Give it a default, as in `(.body // "")[:80]` or `(.tags // [])[]`"#,
+        false => error,
+    }
 }
 
 fn first(mut causes: impl Iterator<Item = String>) -> String {
