@@ -1,6 +1,6 @@
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use toolsift_config::{read_stdin, read_text};
 use toolsift_gateway::{CallRequest, Reader};
 
@@ -32,6 +32,11 @@ impl Run {
             gateway.call(&mut request).await
         } else if self.file.as_os_str() == "-" {
             gateway.run_script(&tokio::task::spawn_blocking(read_stdin).await??, &request).await
+        } else if !self.file.exists() {
+            bail!(
+                "{} is neither a file nor a saved script. `toolsift status` says why a script is left out",
+                self.file.display()
+            );
         } else {
             gateway.run_script(&read_text(&self.file)?, &request).await
         };

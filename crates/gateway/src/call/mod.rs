@@ -185,7 +185,7 @@ impl Gateway {
             }
         };
         let mut verdict = refusal;
-        for server in owners {
+        for server in owners.into_iter().filter(|server| !server.runs_scripts) {
             let Some(link) = &server.link else {
                 verdict = unavailable(server);
                 continue;
