@@ -16,6 +16,7 @@ mod faults;
 mod header_marks;
 mod hidden_text;
 mod http;
+mod idioms;
 mod import;
 mod import_access;
 mod import_entries;

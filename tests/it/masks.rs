@@ -17,7 +17,7 @@ fn masking() -> Home {
     home
 }
 
-fn without_ids(text: &str) -> String {
+pub fn without_ids(text: &str) -> String {
     regex::Regex::new("_[a-p]{14}]").unwrap().replace_all(text, "]").into_owned()
 }
 

@@ -44,7 +44,7 @@ fn a_scripts_calls_overlap() {
         client.send("tools/call", json!({ "name": "run_script", "arguments": { "code": code } }));
     eventually("all three run", || home.events("my-s", "call wait").len() == 3);
     home.write("go", "");
-    assert_eq!(client.receive(id).text(), "The script logged and returned nothing.");
+    assert!(client.receive(id).text().contains("returned nothing.\nIt had made 3 calls:"));
 }
 
 #[test]

@@ -4,13 +4,18 @@ use std::time::Duration;
 
 use crate::{Mistake, tree::Node};
 
-const EMAIL: &str =
-    r"[\p{Latin}0-9_][\p{Latin}0-9_.%+'-]*(?:@|%40)(?:[\p{Latin}0-9-]+\.)+[A-Za-z]{2,}";
+/// In alphabets that part words with spaces. Elsewhere a match would take in the words around it.
+const EMAIL: &str = concat!(
+    r"[\p{Latin}\p{Cyrillic}\p{Greek}0-9_][\p{Latin}\p{Cyrillic}\p{Greek}0-9_.%+'-]*(?:@|%40)",
+    r"(?:[\p{Latin}\p{Cyrillic}\p{Greek}0-9-]+\.)+(?:[A-Za-z]{2,}|[\p{Cyrillic}\p{Greek}]{2,})",
+);
 /// International, North American, and national with a leading zero. Bare digits are too often
 /// an id or a time.
 const PHONE: &str = concat!(
-    r"\+[1-9](?:[ .()-]{0,2}[0-9]){7,14}(?-u:\b)",
-    r"|(?:\([0-9]{3}\) ?|(?-u:\b)(?:1[ .-])?[0-9]{3}[ .-])[0-9]{3}[ .-][0-9]{4}(?-u:\b)",
+    // These two are whole, so that a date or a count after them is not taken in.
+    r"\+(?:[1-9][0-9]{10,14}|1(?:[\p{Zs}\p{Pd}.()]{0,2}[0-9]){10})(?-u:\b)",
+    r"|\+[1-9](?:[\p{Zs}\p{Pd}.()]{0,2}[0-9]){7,14}(?-u:\b)",
+    r"|(?:\([0-9]{3}\)\p{Zs}?|(?-u:\b)(?:1[ .-])?[0-9]{3}[\p{Zs}\p{Pd}.])[0-9]{3}[\p{Zs}\p{Pd}.][0-9]{4}(?-u:\b)",
     r"|(?:\(0[0-9]{1,4}\) ?|(?-u:\b)0[1-9][0-9]{0,3}[ -])(?:[0-9]{3,4}[ -]?[0-9]{3,4}|[0-9]{2}(?: [0-9]{2}){3})(?-u:\b)",
 );
 

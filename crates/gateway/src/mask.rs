@@ -9,7 +9,7 @@ use toolsift_config::Mask;
 use toolsift_store::Masks;
 use toolsift_wire::{RawObject, RawResult};
 
-use crate::gateway::or_warn;
+use crate::{gateway::or_warn, results::document::unquoted};
 
 /// JSON within a string within JSON, and so on.
 const DEEPEST: usize = 8;
@@ -22,8 +22,10 @@ static JSON_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+static QUOTED: LazyLock<Regex> = LazyLock::new(|| fixed(r#""(?:[^"\\\n]|\\.)*""#));
+
 #[expect(clippy::unwrap_used, reason = "the pattern is a constant")]
-fn fixed(pattern: &str) -> Regex {
+pub(crate) fn fixed(pattern: &str) -> Regex {
     Regex::new(pattern).unwrap()
 }
 
@@ -104,25 +106,24 @@ impl Masker {
             && serde_json::Deserializer::from_str(text)
                 .into_iter::<IgnoredAny>()
                 .all(|it| it.is_ok());
-        if !is_json || depth == DEEPEST {
+        if depth == DEEPEST || !(is_json || text.contains('\\')) {
             return self.plain(text, found);
         }
-        JSON_VALUE.replace_all(text, |token: &Captures| {
+        // Amid prose too, the `n` of a `\n` is no part of the address after it.
+        let tokens = if is_json { &JSON_VALUE } else { &QUOTED };
+        let text = tokens.replace_all(text, |token: &Captures| {
             let literal = &token[0];
-            let value = match serde_json::from_str::<String>(literal) {
-                _ if token.name("binary").is_some() => return literal.to_owned(),
-                Ok(value) => value,
-                // It holds half a character, so it cannot be written anew.
-                Err(_) if literal.starts_with('"') => {
-                    return self.plain(literal, found).into_owned();
-                }
-                Err(_) => literal.to_owned(),
-            };
+            if token.name("binary").is_some() || !(is_json || literal.contains('\\')) {
+                return literal.to_owned();
+            }
+            let number = || is_json.then(|| literal.to_owned());
+            let Some(value) = unquoted(literal).or_else(number) else { return literal.to_owned() };
             match self.any(&value, depth + 1, found) {
                 masked if masked == value => literal.to_owned(),
                 masked => Value::from(masked).to_string(),
             }
-        })
+        });
+        if is_json { text } else { self.plain(&text, found).into_owned().into() }
     }
 
     /// Of matches that overlap the first counts, and a placeholder is not masked again.

@@ -42,6 +42,8 @@ pub struct Outcome {
     pub log: String,
     /// What it returned: a string as it is, and anything else as JSON.
     pub result: Result<String, Failure>,
+    /// That is a number, a boolean or null, and not a string that looks like one.
+    pub is_literal: bool,
 }
 
 impl Script<'_> {
@@ -52,9 +54,10 @@ impl Script<'_> {
     {
         let (mut log, mut running) = (String::new(), FuturesUnordered::new());
         let start = |(id, request)| host(request).map(move |outcome| Answer { id, outcome });
-        let result = self.converse(start, &mut running, &mut log).await;
+        let mut is_literal = false;
+        let result = self.converse(start, &mut running, &mut log, &mut is_literal).await;
         let _ = timeout(LAST_CALLS, running.count()).await;
-        Outcome { log, result }
+        Outcome { log, result, is_literal }
     }
 
     async fn converse<F: Future<Output = Answer>>(
@@ -62,6 +65,7 @@ impl Script<'_> {
         start: impl Fn((u32, Request)) -> F,
         running: &mut FuturesUnordered<F>,
         log: &mut String,
+        is_literal: &mut bool,
     ) -> Result<String, Failure> {
         let _place = RUNNING.try_acquire().map_err(|_| Failure::Busy(MOST_SCRIPTS))?;
         let job = Job::Script { code: self.code.to_owned(), params: self.params };
@@ -102,6 +106,7 @@ impl Script<'_> {
                         return Err(Failure::Output);
                     }
                     Report::Log(line) => log.extend([&line, "\n"]),
+                    Report::Literal => *is_literal = true,
                     Report::Waiting => {}
                     Report::Done(outcome) => return outcome.map_err(Failure::Mistake),
                 },

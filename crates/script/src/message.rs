@@ -33,6 +33,8 @@ pub(crate) enum Report {
         milliseconds: f64,
     },
     Log(String),
+    /// What it is about to return is a number, a boolean or null.
+    Literal,
     /// It computes no more until it gets one [`Answer`].
     Waiting,
     Done(Result<String, String>),

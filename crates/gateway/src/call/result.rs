@@ -44,6 +44,15 @@ impl ToolResult {
         result
     }
 
+    /// A number, a boolean or null, which as mere text would reach a script as a string.
+    pub(crate) fn literal(json: &str) -> Self {
+        let mut result = Self::text(json);
+        if let Ok(value) = serde_json::from_str::<&RawValue>(json) {
+            result.members.set("structuredContent", &value);
+        }
+        result
+    }
+
     pub fn error(cause: impl Display) -> Self {
         let mut result = Self::text(&cause.to_string());
         result.members.set("isError", &true);
@@ -103,9 +112,7 @@ impl ToolResult {
 
     pub(crate) fn document(&self) -> Document {
         let texts = self.raw_blocks().into_iter().filter_map(text_of).map(RawValue::get);
-        // Text with half a character in it can be kept only as the JSON that it came as.
-        let texts =
-            texts.map(|json| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()));
+        let texts = texts.map(|json| document::unquoted(json).unwrap_or_else(|| json.to_owned()));
         let text = texts.reduce(|text: String, next| text + "\n" + &next).unwrap_or_default();
         document(text, self.members.text("structuredContent"))
     }

@@ -1,11 +1,28 @@
 //! A result as text to page through, and as JSON for jq and scripts.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::{Captures, Regex};
 use serde_json::{Value, value::RawValue};
 use toolsift_script::count_tokens;
 use toolsift_shape::{fitting, preview};
 use toolsift_store::Document;
+
+use crate::mask::fixed;
+
+/// A surrogate pair, half of one, or any other escape.
+static ESCAPE: LazyLock<Regex> =
+    LazyLock::new(|| fixed(r"(?i)\\ud[89ab]..\\ud[c-f]..|(?<half>\\ud[89a-f]..)|\\."));
+
+/// The text of a JSON string. Half a character, as left by a cut, stays as its escape.
+pub(crate) fn unquoted(literal: &str) -> Option<String> {
+    if !literal.starts_with('"') {
+        return None;
+    }
+    let spell = |it: &Captures| format!("{}{}", it.name("half").map_or("", |_| "\\"), &it[0]);
+    let parse = |json: &str| serde_json::from_str(json).ok();
+    parse(literal).or_else(|| parse(&ESCAPE.replace_all(literal, spell)))
+}
 
 /// The text of a result's blocks and its structured content, with nothing said twice.
 pub(crate) fn document(text: String, structured: Option<&str>) -> Document {

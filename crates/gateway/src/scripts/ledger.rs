@@ -1,6 +1,9 @@
 //! The calls that a script has made, so that after a failure nobody makes them again.
 
-use std::sync::{Mutex, MutexGuard, PoisonError, atomic::AtomicUsize};
+use std::{
+    collections::BTreeMap,
+    sync::{Mutex, MutexGuard, PoisonError, atomic::AtomicUsize},
+};
 
 use toolsift_shape::text::{clip, count, one_line};
 
@@ -9,6 +12,7 @@ use crate::{CallFailure, CallRequest, ToolResult};
 /// Of a longer run of like calls, only the ends are shown.
 const LONGEST_RUN: usize = 4;
 const MOST_LINES: usize = 40;
+const LONGEST_TOTALS: usize = 4000;
 
 pub(crate) struct Ledger {
     pub requests_left: AtomicUsize,
@@ -71,6 +75,7 @@ impl Ledger {
         if lines.len() > MOST_LINES {
             let gap = MOST_LINES / 2..lines.len() - MOST_LINES / 2;
             lines.splice(gap, ["- …".to_owned()]);
+            lines.push(totals(&calls));
         }
         format!("It had made {}:\n{}", count(calls.len(), "call"), lines.join("\n"))
     }
@@ -78,4 +83,15 @@ impl Ledger {
     fn calls(&self) -> MutexGuard<'_, Vec<Entry>> {
         self.calls.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// So that no tool or outcome is lost in the gap of a long list.
+fn totals(calls: &[Entry]) -> String {
+    let mut totals = BTreeMap::<_, usize>::new();
+    for call in calls {
+        *totals.entry((call.outcome, &call.tool)).or_default() += 1;
+    }
+    let totals =
+        totals.iter().map(|((outcome, tool), count)| format!("{count} × {tool}: {outcome}"));
+    format!("In all: {}", clip(&totals.collect::<Vec<_>>().join("; "), LONGEST_TOTALS))
 }

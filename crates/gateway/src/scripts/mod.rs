@@ -19,6 +19,8 @@ use crate::{
 };
 pub(crate) use ledger::Ledger;
 
+const CUT_CHARACTER: &str = ". A string is cut within a character: use its toWellFormed()";
+
 impl Gateway {
     /// The arguments of `request` are the script's `params`. Its route, origin and approval hold
     /// for each of the script's calls.
@@ -58,20 +60,24 @@ impl Gateway {
             let params = settings.masker.mask(&request.arguments.to_string()).into_owned();
             let requests_left = &ledger.requests_left;
             let script = Script { code, params, limits: settings.limits(), requests_left };
-            let Outcome { log, result } =
+            let Outcome { log, result, is_literal } =
                 script.run(|it| self.serve_script(it, request, &ledger)).await;
 
+            let account = || settings.masker.mask(&ledger.account()).into_owned();
             let mut reply = match (result, request.reader) {
+                (Ok(value), Reader::Script) if is_literal => {
+                    return Ok(ToolResult::literal(&value));
+                }
                 (Ok(value), Reader::Script) => return Ok(ToolResult::text(&value)),
                 (Err(cause), Reader::Script) => return Ok(ToolResult::error(cause)),
-                (Ok(value), _) if value.is_empty() && log.is_empty() => {
-                    ToolResult::text("The script logged and returned nothing.")
-                }
+                (Ok(value), _) if value.is_empty() && log.is_empty() => ToolResult::text(&format!(
+                    "The script logged and returned nothing.\n{}",
+                    account()
+                )),
                 (Ok(value), _) if value.is_empty() => ToolResult::text(&log[..log.len() - 1]),
                 (Ok(value), _) => ToolResult::text(&(log + &value)),
                 (Err(cause), _) => {
-                    let account = settings.masker.mask(&ledger.account()).into_owned();
-                    let cause = cause.to_string();
+                    let (account, cause) = (account(), cause.to_string());
                     let cause = cause.trim_end_matches('.');
                     let mut reply =
                         ToolResult::error(format!("The script failed: {cause}.\n{account}"));
@@ -95,8 +101,11 @@ impl Gateway {
         script: &CallRequest,
         ledger: &Arc<Ledger>,
     ) -> Result<String, String> {
-        let body: Value = serde_json::from_str(&json)
-            .map_err(|cause| format!("Not sent: the arguments cannot be read ({cause})"))?;
+        let body: Value = serde_json::from_str(&json).map_err(|cause| {
+            // JSON.stringify writes such an escape for nothing else.
+            let remedy = json.contains(r"\ud").then_some(CUT_CHARACTER).unwrap_or_default();
+            format!("Not sent: the arguments cannot be read ({cause}){remedy}")
+        })?;
         self.follow_config().await;
         match kind.as_str() {
             "search" => {

@@ -70,10 +70,12 @@ fn start<'js>(ctx: &Ctx<'js>, code: &str, params: &str) -> rquickjs::Result<Obje
     let sleep = |id, milliseconds| report(&Report::Sleep { id, milliseconds });
     host.set("sleep", Function::new(ctx.clone(), sleep)?)?;
     host.set("log", Function::new(ctx.clone(), |line| report(&Report::Log(line)))?)?;
+    host.set("literal", Function::new(ctx.clone(), || report(&Report::Literal))?)?;
     let events: Object = ctx.eval::<Function, _>(PRELUDE)?.call((host, params))?;
 
     let mut options = EvalOptions::default();
     (options.filename, options.strict) = (Some(FILE.to_owned()), false);
+    let code = code.strip_prefix("#!").map_or(code.to_owned(), |rest| format!("//{rest}"));
     // On the script's first line, so that its lines keep their numbers.
     let main: Value = ctx.eval_with_options(format!("(async () => {{{code}\n}})"), options)?;
     events.get::<_, Function>("start")?.call::<_, ()>((main,))?;

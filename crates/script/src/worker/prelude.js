@@ -6,6 +6,7 @@
  * @property {(id: number, kind: string, json: string) => void} request
  * @property {(id: number, milliseconds: number) => void} sleep
  * @property {(line: string) => void} log
+ * @property {() => void} literal
  *
  * @typedef {object} Pending
  * @property {(value: unknown) => void} resolve
@@ -44,7 +45,7 @@
   /** @type {(value: unknown) => string} */
   const show = (value) =>
     (typeof value === "object" && !(value instanceof Error)
-      ? stringify(value, spelledOut)
+      ? String(stringify(value, spelledOut))
       : String(value)
     ).toWellFormed();
 
@@ -56,6 +57,8 @@
   let requests = 0;
   /** @type {{value: unknown} | {thrown: unknown} | undefined} */
   let ending;
+  // Until then, a script that ends has only started its work, as with `main()` on the last line.
+  let hasAwaited = false;
 
   /** @type {(kind: string, body: object) => Promise<unknown>} */
   const request = (kind, body) => {
@@ -66,28 +69,23 @@
       requests++;
     });
   };
-  /** @type {(action: () => void, milliseconds?: unknown) => number} */
-  const setTimeout = (action, milliseconds) => {
+  /** @type {(action: (...values: unknown[]) => void, milliseconds?: unknown, ...values: unknown[]) => number} */
+  const setTimeout = (action, milliseconds, ...values) => {
     host.sleep(++lastId, Math.min(Math.max(Number(milliseconds) || 0, 0), 2 ** 31));
-    pending.set(lastId, { resolve: () => action(), reject() {} });
+    pending.set(lastId, { resolve: () => action(...values), reject() {} });
     return lastId;
   };
   /** @type {(name: string, args?: object, options?: object) => Promise<unknown>} */
   const call = (name, args, options) => request("call", { ...options, name, arguments: args });
   /**
    * `await` and JSON.stringify look for the two names, which must not become calls.
-   * @type {(member: (name: string) => unknown) => object}
+   * @type {(member: (name: string) => unknown, target?: object) => object}
    */
-  const withAnyMember = (member) =>
-    new Proxy(
-      {},
-      {
-        get: (_, name) =>
-          typeof name === "string" && name !== "then" && name !== "toJSON"
-            ? member(name)
-            : undefined,
-      },
-    );
+  const withAnyMember = (member, target = {}) =>
+    new Proxy(target, {
+      get: (_, name) =>
+        typeof name === "string" && name !== "then" && name !== "toJSON" ? member(name) : undefined,
+    });
   /** @type {(...values: unknown[]) => void} */
   const log = (...values) => host.log(values.map(show).join(" "));
 
@@ -95,7 +93,11 @@
     params: read(params),
     call,
     tools: withAnyMember((server) =>
-      withAnyMember((tool) => call.bind(undefined, `${server}__${tool}`)),
+      // Search shows `server__tool(args)`, so that is written too.
+      withAnyMember(
+        (tool) => call.bind(undefined, `${server}__${tool}`),
+        call.bind(undefined, server),
+      ),
     ),
     /** @type {(query: string, options?: object) => Promise<unknown>} */
     search: (query, options) => request("search", { ...options, query }),
@@ -130,6 +132,7 @@
     answer(id, isValue, text) {
       const { resolve, reject, error } = pending.get(id) ?? {};
       pending.delete(id);
+      hasAwaited ||= !ending;
       if (error) requests--;
       if (isValue) resolve?.(read(text));
       else if (error) reject?.(Object.assign(error, { message: text }));
@@ -141,10 +144,14 @@
      */
     outcome() {
       if (ending && "thrown" in ending) throw ending.thrown;
-      if (ending ? requests > 0 : pending.size > 0) return undefined;
+      // A timer that outlives a finished script is one that lost a race.
+      const isFinished = ending && (hasAwaited || ending.value !== undefined);
+      if (isFinished ? requests > 0 : pending.size > 0) return undefined;
       for (const reason of unhandled.values()) throw reason;
       if (!ending) throw new Error("it awaits a promise that will never settle");
-      return ending.value === undefined ? "" : show(ending.value);
+      const { value } = ending;
+      if (value === null || ["number", "bigint", "boolean"].includes(typeof value)) host.literal();
+      return value === undefined ? "" : show(value);
     },
   };
 };
