@@ -84,7 +84,7 @@ fn a_long_list_of_calls_hides_no_tool() {
 fn saved_scripts_take_jsdoc_as_people_write_it() {
     let home = home();
     let script = "#!/usr/bin/env -S toolsift run
-/*
+/**
  * @description Finds @mentions.
  * @param {Object} params
  * @param\t{string|number}\tparams.user Such as @bob

@@ -138,7 +138,7 @@ fn opening_comment(code: &str) -> String {
     let is_preamble =
         |line: &&str| line.is_empty() || line.starts_with("//") || line.starts_with("#!");
     let rest = code.lines().map(str::trim).skip_while(is_preamble).collect::<Vec<_>>().join("\n");
-    let comment = rest.strip_prefix("/*").and_then(|rest| rest.split_once("*/"));
+    let comment = rest.strip_prefix("/**").and_then(|rest| rest.split_once("*/"));
     let lines = comment.unwrap_or_default().0.lines();
     let lines = lines.map(|line| format!("\n{}", line.trim_start_matches('*').trim()));
     lines.collect::<String>().replace(" @param ", "\n@param ")

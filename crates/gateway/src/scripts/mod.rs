@@ -103,7 +103,7 @@ impl Gateway {
     ) -> Result<String, String> {
         let body: Value = serde_json::from_str(&json).map_err(|cause| {
             // JSON.stringify writes such an escape for nothing else.
-            let remedy = json.contains(r"\ud").then_some(CUT_CHARACTER).unwrap_or_default();
+            let remedy = if json.contains(r"\ud") { CUT_CHARACTER } else { "" };
             format!("Not sent: the arguments cannot be read ({cause}){remedy}")
         })?;
         self.follow_config().await;
