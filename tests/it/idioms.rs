@@ -109,8 +109,8 @@ return params";
     assert!(!home.ok(&["status"]).contains("left out"));
     assert!(client.call("scripts__fnid", json!({})).error().starts_with("There is no tool named"));
     assert!(home.run(&["run", "fnid"]).stderr.contains("neither a file nor a saved script"));
-    ["a b", "a_b"].iter().for_each(|name| drop(home.write(&format!("scripts/{name}.js"), script)));
-    assert!(home.ok(&["status"]).contains("another file gives the name a_b"));
+    ["a b", "a-b"].iter().for_each(|name| drop(home.write(&format!("scripts/{name}.js"), script)));
+    assert!(home.ok(&["status"]).contains("another file gives the name a-b"));
 }
 
 #[test]

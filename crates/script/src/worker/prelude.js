@@ -109,7 +109,7 @@
     clearTimeout(id) {
       if (!pending.get(id)?.error) pending.delete(id);
     },
-    /** @type {(milliseconds: number) => Promise<void>} */
+    /** @type {(milliseconds: number) => Promise<unknown>} */
     sleep: (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds)),
   });
   Object.defineProperty(globalThis, "__rejected", {
