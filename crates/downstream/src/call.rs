@@ -62,14 +62,16 @@ impl Connection {
             if retry.contains_key("requestState") {
                 return Err(CallError::Stale);
             }
-            self.lower_log_level(caller).await;
+            if let Some(level) = caller.log_level.filter(|_| self.logs()) {
+                Box::pin(self.lower_log_level(level)).await;
+            }
         }
         let mut result = self.round(call, retry).await?;
         for _ in 0..MOST_ROUNDS {
             if !wants_input(&result) || *repeats_itself {
                 return Ok(result);
             }
-            let retry = answers(&result, caller).await?;
+            let retry = Box::pin(answers(&result, caller)).await?;
             result = self.round(call, &retry).await.map_err(|error| match error {
                 // Earlier rounds were sent, so the call must not start over.
                 CallError::NotSent(cause) => CallError::Unanswered(cause.to_string()),
@@ -115,8 +117,7 @@ impl Connection {
     }
 
     /// A legacy server has one level for all, so it gets the lowest, and each caller filters.
-    async fn lower_log_level(&self, caller: &Caller) {
-        let Some(wanted) = caller.log_level.filter(|_| self.logs()) else { return };
+    async fn lower_log_level(&self, wanted: Level) {
         let mut level = self.log_level.lock().await;
         if level.is_none_or(|level| wanted < level) {
             let params = json!({ "level": wanted.name() });

@@ -79,7 +79,7 @@ impl Connection {
         requeue().await;
         match reply {
             Ok(result) => Ok(result.into()),
-            Err(error) => Err(self.explain(error, lists_tools).await),
+            Err(error) => Err(Box::pin(self.explain(error, lists_tools)).await),
         }
     }
 

@@ -110,7 +110,7 @@ impl Server {
         let _running = self.turn_to_run().await?;
         match self.send(&*self.connect().await?, call).await {
             // The connection had gone unnoticed, and the call provably went nowhere.
-            Err(CallError::NotSent(_)) => self.send(&*self.connect().await?, call).await,
+            Err(CallError::NotSent(_)) => Box::pin(self.send(&*self.connect().await?, call)).await,
             outcome => outcome,
         }
     }

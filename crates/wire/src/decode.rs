@@ -85,13 +85,13 @@ impl Malformed {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Envelope<'a> {
-    pub jsonrpc: Option<IgnoredAny>,
-    pub id: Option<RequestId>,
-    pub method: Option<String>,
+struct Envelope<'a> {
+    jsonrpc: Option<IgnoredAny>,
+    id: Option<RequestId>,
+    method: Option<String>,
     #[serde(borrow)]
-    pub params: Option<&'a RawValue>,
-    pub result: Option<RawObject>,
+    params: Option<&'a RawValue>,
+    result: Option<RawObject>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
 }

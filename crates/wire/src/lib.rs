@@ -11,12 +11,14 @@ mod ids;
 mod lines;
 mod raw;
 mod relayed;
+mod side;
 mod stdio;
 
 pub use decode::{Decoded, Malformed, Results, UNREADABLE, decode};
-pub use lines::{LineTransport, Side};
+pub use lines::LineTransport;
 pub use raw::RawObject;
 pub use relayed::Relayed;
+pub use side::Side;
 pub use stdio::Stdio;
 
 /// Precedes the method of each client's request that we answer with a [`RawObject`]. Only a

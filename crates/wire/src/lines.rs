@@ -5,23 +5,15 @@ use std::{
 
 use futures::FutureExt;
 use rmcp::{
-    ErrorData, RoleClient, RoleServer,
-    model::{
-        ClientJsonRpcMessage, ClientRequest, ClientResult, CustomRequest, CustomResult, JsonObject,
-        JsonRpcMessage, RequestMetaObject, ServerJsonRpcMessage,
-    },
-    service::{RxJsonRpcMessage, ServiceRole, TxJsonRpcMessage},
+    service::{RxJsonRpcMessage, TxJsonRpcMessage},
     transport::Transport,
 };
-use serde_json::Value;
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
     sync::Mutex,
 };
 
-use crate::{
-    Decoded, MAX_MESSAGE_BYTES, Malformed, RAW, RawObject, Results, decode, decode::Envelope,
-};
+use crate::{MAX_MESSAGE_BYTES, Malformed, Results, Side};
 
 /// How much of each end of an oversized line is kept, to find its id.
 const KEPT_END: usize = 1024;
@@ -132,109 +124,5 @@ where
     async fn close(&mut self) -> io::Result<()> {
         self.writer.lock().await.take();
         Ok(())
-    }
-}
-
-/// What differs between talking to a server and talking to a client.
-pub trait Side: ServiceRole {
-    /// Writes a message, and notes how the results that follow must be read.
-    fn encode(
-        message: &TxJsonRpcMessage<Self>,
-        results: &mut Results,
-    ) -> serde_json::Result<Vec<u8>>;
-
-    /// Reads a line. The error is the refusal to send back, if any.
-    fn decode(
-        line: Result<String, Malformed>,
-        results: Results,
-    ) -> Result<RxJsonRpcMessage<Self>, Option<TxJsonRpcMessage<Self>>>;
-}
-
-impl Side for RoleClient {
-    fn encode(
-        message: &ClientJsonRpcMessage,
-        results: &mut Results,
-    ) -> serde_json::Result<Vec<u8>> {
-        if let JsonRpcMessage::Request(_) = message {
-            *results = Results::expected_for(message);
-        }
-        serde_json::to_vec(message)
-    }
-
-    fn decode(
-        line: Result<String, Malformed>,
-        results: Results,
-    ) -> Result<ServerJsonRpcMessage, Option<ClientJsonRpcMessage>> {
-        match line.map_or_else(Decoded::Malformed, |line| decode(&line, results)) {
-            // It could not read a request, and cannot say which.
-            Decoded::Message(JsonRpcMessage::Error(error)) if error.id.is_none() => {
-                Malformed::reply(None, error.error.message).into_reply().ok_or(None)
-            }
-            Decoded::Message(message) => Ok(message),
-            Decoded::Malformed(malformed) => malformed.into_reply().ok_or(None),
-            Decoded::Noise => Err(None),
-        }
-    }
-}
-
-impl Side for RoleServer {
-    fn encode(message: &ServerJsonRpcMessage, _: &mut Results) -> serde_json::Result<Vec<u8>> {
-        let JsonRpcMessage::Response(response) = message else {
-            return serde_json::to_vec(message);
-        };
-        let id = serde_json::to_string(&response.id)?;
-        let opening = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":"#);
-        let Some(line) = RawObject::written(&response.result, &opening) else {
-            return serde_json::to_vec(message);
-        };
-        let mut line = (line + "}").into_bytes();
-        // An HTTP server may indent its JSON. There, a line break is only ever white space.
-        if memchr::memchr2(b'\n', b'\r', &line).is_some() {
-            line.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|it| *it = b' ');
-        }
-        Ok(line)
-    }
-
-    fn decode(
-        line: Result<String, Malformed>,
-        _: Results,
-    ) -> Result<ClientJsonRpcMessage, Option<ServerJsonRpcMessage>> {
-        let Malformed { id, cause, .. } = match line {
-            Ok(line) => match line.trim_start_matches('\u{feff}').trim() {
-                "" => return Err(None),
-                text => match decode_request(text) {
-                    Ok(message) => return Ok(message),
-                    Err(cause) => Malformed::new(text, cause),
-                },
-            },
-            Err(malformed) => malformed,
-        };
-        let error = ErrorData::parse_error(format!("unreadable message: {cause}"), None);
-        Err(Some(JsonRpcMessage::error(error, id)))
-    }
-}
-
-fn decode_request(text: &str) -> serde_json::Result<ClientJsonRpcMessage> {
-    const RAW_GROUPS: [&str; 6] =
-        ["tools/", "prompts/", "resources/", "completion/", "logging/", RAW];
-    match serde_json::from_str(text)? {
-        Envelope { id: Some(id), method: Some(method), params, .. }
-            if RAW_GROUPS.iter().any(|group| method.starts_with(group)) =>
-        {
-            let mut params: JsonObject =
-                serde_json::from_str(params.map_or("{}", |params| params.get()))?;
-            let meta = params.shift_remove("_meta");
-            let mut request = CustomRequest::new(format!("{RAW}{method}"), Some(params.into()));
-            if let Some(Value::Object(meta)) = meta {
-                request.extensions.insert(RequestMetaObject::from(meta));
-            }
-            Ok(JsonRpcMessage::request(ClientRequest::CustomRequest(request), id))
-        }
-        // The answer to a server's question, which gets it whole.
-        Envelope { id: Some(id), method: None, result: Some(result), .. } => {
-            let answer = CustomResult(serde_json::from_str(&result.to_string())?);
-            Ok(JsonRpcMessage::response(ClientResult::CustomResult(answer), id))
-        }
-        _ => serde_json::from_str(text),
     }
 }

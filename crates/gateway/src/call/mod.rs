@@ -67,12 +67,12 @@ impl Gateway {
                 return Err(refusal);
             }
             Err(refusal) => {
-                snapshot = self.second_look(&snapshot, &request.name, refusal).await?;
+                snapshot = Box::pin(self.second_look(&snapshot, &request.name, refusal)).await?;
                 self.admit(&snapshot, request)?
             }
             Ok((_, server)) if needs_live_listing(server, request) && !has_live_listing(server) => {
                 let link = server.link.as_ref().ok_or_else(|| unavailable(server))?;
-                link.server.prepare().await.map_err(|cause| down(server, &cause))?;
+                Box::pin(link.server.prepare()).await.map_err(|cause| down(server, &cause))?;
                 snapshot = self.published.current();
                 self.admit(&snapshot, request)?
             }
@@ -82,7 +82,7 @@ impl Gateway {
         check_approval(&snapshot, tool, request)?;
         if let Some(script) = snapshot.saved_script(tool) {
             drop(snapshot);
-            return self.run_saved(script, request).await;
+            return Box::pin(self.run_saved(script, request)).await;
         }
         // A long call must not keep other servers from stopping once the config drops them.
         let (tool, server) = (&tool.clone(), &snapshot.servers[tool.server].clone());

@@ -101,7 +101,9 @@ impl Gateway {
                 return Err(refusal(format!("it is over {LONGEST_FILTER} bytes")));
             }
             let filter = Filter { select: Some(select.clone()), grep: None };
-            filter.check(settings.limits()).await.map_err(|cause| refusal(cause.to_string()))?;
+            Box::pin(filter.check(settings.limits()))
+                .await
+                .map_err(|cause| refusal(cause.to_string()))?;
             if checked.len() < MOST_CHECKED {
                 checked.insert(digest);
             }
@@ -116,6 +118,10 @@ impl Gateway {
         if (is_plain && result.bytes() <= budget) || result.is_error() || result.wants_input() {
             return;
         }
+        Box::pin(self.reshape(result, contract, budget)).await;
+    }
+
+    async fn reshape(&self, result: &mut ToolResult, contract: &Contract, budget: usize) {
         let whole = Arc::new(result.document());
         let compacted = async |it: &Arc<Document>| {
             let it =

@@ -50,7 +50,10 @@ impl Exchange {
             {
                 match masked(aside, masker) {
                     Aside::Question(question) if era == Era::Modern => add(open, question),
-                    aside => pass_on(aside, &context.peer, Some(&context.id), token.as_ref()).await,
+                    aside => {
+                        Box::pin(pass_on(aside, &context.peer, Some(&context.id), token.as_ref()))
+                            .await
+                    }
                 }
             }
             !open.is_empty()

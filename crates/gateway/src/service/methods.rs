@@ -1,4 +1,7 @@
 //! What each request of a client does.
+//!
+//! A future is as large as its largest branch, and is copied as it is handed on. So here and on
+//! the call path, the branches that a plain call does not take are boxed.
 
 use std::sync::Arc;
 
@@ -35,9 +38,9 @@ impl Gateway {
             let unmasked = params.values_mut().try_for_each(|value| masker.unmask(value));
             unmasked.map_err(|cause| ErrorData::invalid_params(cause.to_string(), None))?;
             let result = match method.as_str() {
-                "prompts/get" => self.get_prompt(&params, &origin).await?,
-                "resources/read" => self.read_resource(&params, &origin).await?,
-                "completion/complete" => self.complete(&params, &origin).await?,
+                "prompts/get" => Box::pin(self.get_prompt(&params, &origin)).await?,
+                "resources/read" => Box::pin(self.read_resource(&params, &origin)).await?,
+                "completion/complete" => Box::pin(self.complete(&params, &origin)).await?,
                 _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, method.clone(), None)),
             };
             Ok(crate::era::fit(masker.mask_result(result), &method, origin.caller.era))
@@ -60,12 +63,13 @@ impl Gateway {
             }
             (_, SEARCH_TOOLS) => {
                 let search = async { self.search(SearchRequest::parse(arguments)?).await };
-                let reply = search.await.map(|reply| ToolResult::text(&self.masked(&reply.text)));
+                let reply =
+                    Box::pin(search).await.map(|reply| ToolResult::text(&self.masked(&reply.text)));
                 return Ok(reply.unwrap_or_else(ToolResult::error).for_client(era));
             }
             (_, READ_RESULT) => {
                 let page = async { self.read_result(ReadRequest::parse(&arguments)?).await };
-                return Ok(page.await.unwrap_or_else(ToolResult::error).for_client(era));
+                return Ok(Box::pin(page).await.unwrap_or_else(ToolResult::error).for_client(era));
             }
             (_, RUN_SCRIPT) => {
                 let run = async {
@@ -73,7 +77,7 @@ impl Gateway {
                     let request = CallRequest::new(RUN_SCRIPT.to_owned(), Value::Null)?;
                     self.run_script(code, &CallRequest { origin, ..request }).await
                 };
-                return Ok(run.await.unwrap_or_else(ToolResult::error).for_client(era));
+                return Ok(Box::pin(run).await.unwrap_or_else(ToolResult::error).for_client(era));
             }
             (_, CALL_TOOL) => (CallRequest::parse(arguments), Route::Any),
             (_, CALL_READONLY_TOOL) => (CallRequest::parse(arguments), Route::ReadOnly),

@@ -76,7 +76,7 @@ impl ServerHandler for Service {
         request: InitializeRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
-        self.greet(Era::Legacy, &json!(request.capabilities), &context.peer).await;
+        Box::pin(self.greet(Era::Legacy, &json!(request.capabilities), &context.peer)).await;
         context.peer.set_peer_info(request.clone());
         self.negotiate_initialize(&request)
     }
@@ -85,7 +85,7 @@ impl ServerHandler for Service {
         &self,
         context: RequestContext<RoleServer>,
     ) -> Result<DiscoverResult, ErrorData> {
-        self.greet(Era::Modern, session::declared(&context), &context.peer).await;
+        Box::pin(self.greet(Era::Modern, session::declared(&context), &context.peer)).await;
         let versions = self.supported_protocol_versions().into_owned();
         Ok(DiscoverResult::from_server_info(versions, self.get_info()))
     }
@@ -119,8 +119,8 @@ impl ServerHandler for Service {
         loop {
             let _ = tokio::select! {
                 () = context.cancelled() => return Ok(()),
-                list = self.known.outdated(&self.gateway, &lists) => sink.send(list.changed()).await,
-                Some(update) = updates.next() => sink.notify_resource_updated(update.subscribed).await,
+                list = self.known.outdated(&self.gateway, &lists) => Box::pin(sink.send(list.changed())).await,
+                Some(update) = updates.next() => Box::pin(sink.notify_resource_updated(update.subscribed)).await,
             };
         }
     }
@@ -142,7 +142,8 @@ impl ServerHandler for Service {
             Some(Value::Object(params)) => params,
             _ => JsonObject::new(),
         };
-        let reply = context.ct.run_until_cancelled(self.reply(method, params, &context)).await;
+        let reply = Box::pin(self.reply(method, params, &context));
+        let reply = context.ct.run_until_cancelled(reply).await;
         Ok(reply.ok_or_else(|| ErrorData::internal_error("cancelled", None))??.into())
     }
 }
@@ -157,13 +158,15 @@ impl Service {
         let caller = self.caller(context);
         self.gateway.follow_config().await;
         if let Some(list) = List::of(method) {
-            self.gateway.wait_for(list).await;
+            Box::pin(self.gateway.wait_for(list)).await;
             let result = self.known.learn(list, &self.gateway.published.current());
             return Ok(fit(result, method, caller.era));
         }
         match (method, caller.era) {
             ("logging/setLevel", Era::Legacy) => self.set_log_level(&params)?,
-            ("resources/subscribe", Era::Legacy) => self.watch(&params, &context.peer).await?,
+            ("resources/subscribe", Era::Legacy) => {
+                Box::pin(self.watch(&params, &context.peer)).await?
+            }
             ("resources/unsubscribe", Era::Legacy) => {
                 let mut watching = self.watching.lock().unwrap_or_else(PoisonError::into_inner);
                 watching.remove(crate::offers::text(&params, "uri")?);
