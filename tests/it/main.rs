@@ -11,6 +11,8 @@ mod dialects;
 mod disk;
 #[cfg(unix)]
 mod doctor;
+#[cfg(unix)]
+mod draining;
 mod embeddings;
 mod faults;
 mod header_marks;
@@ -25,6 +27,7 @@ mod manage;
 mod masks;
 #[cfg(target_os = "linux")]
 mod moving;
+mod observing;
 mod offers;
 #[cfg(target_os = "linux")]
 mod orphans;
@@ -46,6 +49,7 @@ mod serve_http;
 mod shop;
 mod sse;
 mod stored;
+mod trace_context;
 mod trust;
 mod tuning;
 

@@ -124,14 +124,14 @@ fn progress_and_metadata_are_relayed() {
     let mut client = home.serve_in(Era::Modern);
     let mut call = |name: &str, arguments: Value| {
         let arguments = json!({ "name": name, "arguments": arguments });
-        let meta = json!({ "progressToken": "mine", "traceparent": "00-ab" });
+        let meta = json!({ "progressToken": "mine", "example.com/run": "7" });
         client.request(
             "tools/call",
             json!({ "name": "call_tool", "arguments": arguments, "_meta": meta }),
         )
     };
     let meta = call("s__echo", json!({})).json()["_meta"].clone();
-    assert_eq!((&meta["traceparent"], meta.as_object().unwrap().len()), (&json!("00-ab"), 2));
+    assert_eq!((&meta["example.com/run"], meta.as_object().unwrap().len()), (&json!("7"), 2));
     call("s__progress", json!({ "steps": 3 })).text();
     let reports = client.notifications.iter().map(|note| &note["params"]);
     let reports: Vec<_> = reports

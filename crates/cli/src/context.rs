@@ -1,12 +1,13 @@
 //! What every command starts from.
 
 use std::{
-    cell::OnceCell,
+    cell::{Cell, OnceCell},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use anyhow::Result;
+use tokio::sync::oneshot;
 use toolsift_config::{CLIENTS, Client, Config, ConfigError, Environment, Paths};
 use toolsift_gateway::Gateway;
 
@@ -25,6 +26,10 @@ pub struct Options {
     /// Log to stderr: -v for servers starting and stopping, -vv for their own stderr too
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
+    /// How stderr is written
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    #[arg(env = "TOOLSIFT_LOG_FORMAT", hide_env_values = true)]
+    pub log_format: crate::logging::Format,
 }
 
 pub struct Context {
@@ -32,6 +37,8 @@ pub struct Context {
     pub paths: Paths,
     pub has_own_config: bool,
     pub profile: Option<String>,
+    /// Set by a command that answers the first SIGTERM itself.
+    pub on_terminate: Cell<Option<oneshot::Sender<()>>>,
     gateway: OnceCell<Arc<Gateway>>,
 }
 
@@ -47,6 +54,7 @@ impl Context {
             paths,
             has_own_config,
             profile: options.profile,
+            on_terminate: Cell::new(None),
             gateway: OnceCell::new(),
         })
     }

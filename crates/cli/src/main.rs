@@ -32,9 +32,9 @@ fn main() -> ExitCode {
         return toolsift_script::work();
     }
     let Arguments { command, options } = Arguments::parse();
-    logging::start(options.verbose);
+    logging::start(options.verbose, options.log_format);
     run(command, options).unwrap_or_else(|error| {
-        output::say(&format!("error: {error}"));
+        output::say_at(tracing::Level::ERROR, &format!("error: {error}"));
         ExitCode::FAILURE
     })
 }
@@ -49,7 +49,7 @@ fn run(command: Command, options: Options) -> anyhow::Result<ExitCode> {
         let _ = tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into());
         let outcome = tokio::select! {
             outcome = command.run(&context) => outcome,
-            Ok(status) = interrupted() => Ok(status),
+            Ok(status) = interrupted(&context) => Ok(status),
         };
         context.close().await;
         outcome
@@ -60,13 +60,19 @@ fn run(command: Command, options: Options) -> anyhow::Result<ExitCode> {
 }
 
 /// Waits for a request to stop, and returns the status that shells use for it.
-async fn interrupted() -> std::io::Result<ExitCode> {
+async fn interrupted(context: &Context) -> std::io::Result<ExitCode> {
     #[cfg(unix)]
     let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
     #[cfg(windows)]
     let mut terminate = tokio::signal::windows::ctrl_close()?;
+    let terminated = async {
+        terminate.recv().await;
+        if context.on_terminate.take().is_some_and(|command| command.send(()).is_ok()) {
+            terminate.recv().await;
+        }
+    };
     tokio::select! {
-        _ = terminate.recv() => Ok(ExitCode::from(143)),
+        () = terminated => Ok(ExitCode::from(143)),
         interrupt = tokio::signal::ctrl_c() => interrupt.map(|()| ExitCode::from(130)),
     }
 }

@@ -9,6 +9,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use toolsift_gateway::{Gateway, Scope};
 use toolsift_shape::text::{printable, visible_json};
+use tracing::Level;
 
 /// Prints text that may come from a server. A terminal never gets its control characters.
 pub fn print(text: &str) -> Result<()> {
@@ -29,7 +30,12 @@ fn write(text: &str) -> Result<()> {
 }
 
 pub fn say(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", printable(text));
+    say_at(Level::INFO, text);
+}
+
+pub fn say_at(level: Level, text: &str) {
+    let line = crate::logging::as_json(level, text).unwrap_or_else(|| printable(text));
+    let _ = writeln!(io::stderr(), "{line}");
 }
 
 /// Asks on the terminal. Anything but a yes is a no.

@@ -21,6 +21,10 @@ pub struct HttpSettings {
     pub max_sessions: usize,
     /// How long a legacy session lasts with no request or stream.
     pub session_timeout: Duration,
+    /// How long new requests are still taken after SIGTERM. The default depends on the address.
+    pub drain_delay: Option<Duration>,
+    /// How long calls then have to finish.
+    pub drain_timeout: Duration,
     /// The variables that `token` is made of.
     token_variables: Vec<String>,
 }
@@ -33,6 +37,8 @@ impl Default for HttpSettings {
             allowed_origins: Vec::new(),
             max_sessions: 4096,
             session_timeout: Duration::from_secs(60 * 60),
+            drain_delay: None,
+            drain_timeout: Duration::from_secs(20),
             token_variables: Vec::new(),
         }
     }
@@ -46,6 +52,8 @@ impl HttpSettings {
             "allowed_origins",
             "max_sessions",
             "session_timeout",
+            "drain_delay",
+            "drain_timeout",
         ])?;
         let list = |key, item: fn(Node) -> Result<String, Mistake>| {
             let items = node.read(&[key], Node::items)?.unwrap_or_default();
@@ -54,12 +62,15 @@ impl HttpSettings {
         let defaults = Self::default();
         let max_sessions = node.read(&["max_sessions"], |most| most.count(1..=1_000_000))?;
         let session_timeout = node.read(&["session_timeout"], Node::duration)?;
+        let drain_timeout = node.read(&["drain_timeout"], Node::duration)?;
         Ok(Self {
             token: node.get("token").map(|node| token(node, &mut expander)),
             allowed_hosts: list("allowed_hosts", host)?,
             allowed_origins: list("allowed_origins", origin)?,
             max_sessions: max_sessions.unwrap_or(defaults.max_sessions),
             session_timeout: session_timeout.unwrap_or(defaults.session_timeout),
+            drain_delay: node.read(&["drain_delay"], delay)?,
+            drain_timeout: drain_timeout.unwrap_or(defaults.drain_timeout),
             token_variables: expander.used.into_keys().filter(|name| !is_basic(name)).collect(),
         })
     }
@@ -73,6 +84,12 @@ fn token(node: Node, expander: &mut Expander) -> Result<Secret, Mistake> {
         None => return Ok(token.trim().to_owned().into()),
     };
     Err(node.mistake(cause, "set it, or remove `token` to have one made"))
+}
+
+fn delay(node: Node) -> Result<Duration, Mistake> {
+    let is_zero =
+        node.text().is_ok_and(|text| humantime::parse_duration(&text) == Ok(Duration::ZERO));
+    if is_zero { Ok(Duration::ZERO) } else { node.duration() }
 }
 
 fn host(node: Node) -> Result<String, Mistake> {

@@ -30,6 +30,8 @@ pub use error::{CallError, StartError};
 pub use handshake::Era;
 pub use http::{BadMark, check_header_marks};
 pub use inventory::{Inventory, Offers};
+#[cfg(unix)]
+pub use process::open_files::raise_open_files;
 pub use server::{Answer, Host, Observer, Server};
 pub use watch::Updates;
 

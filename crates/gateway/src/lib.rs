@@ -14,6 +14,7 @@ mod era;
 mod exported;
 mod gateway;
 mod mask;
+mod metrics;
 mod naming;
 mod offers;
 mod recorder;
@@ -41,6 +42,8 @@ pub use search::{
 };
 pub use service::{ServeError, Service, serve_stdio};
 pub use status::{ServerStatus, State};
+#[cfg(unix)]
+pub use toolsift_downstream::raise_open_files;
 pub use trust::{ApproveError, Change, ChangeKind, Effect, Part, Pending};
 pub use tuning::{Proposal, TuneError};
 pub use upkeep::Scope;

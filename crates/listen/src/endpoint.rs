@@ -62,11 +62,13 @@ impl<S: ServerHandler> Endpoint<S> {
         let body = tokio::time::timeout(BODY_TIME, read(body)).await.map_err(|_| {
             Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_TIME:?}"))
         })??;
-        let message = match RoleServer::decode(Ok(body.clone()), Results::Typed) {
+        let mut message = match RoleServer::decode(Ok(body.clone()), Results::Typed) {
             Ok(message) => message,
             Err(Some(refusal)) => return Ok(reply::json(StatusCode::BAD_REQUEST, &refusal)),
             Err(None) => return Err(ErrorData::parse_error("the body is empty", None).into()),
         };
+        crate::trace::adopt(headers, &mut message);
+        crate::traffic::asks(&message);
         let id = match &message {
             JsonRpcMessage::Request(request) => Some(request.id.clone()),
             _ => None,

@@ -6,14 +6,19 @@
 //! session, or for one modern request. What comes back is the reply, as JSON or as a stream.
 
 mod channel;
+mod connections;
 mod endpoint;
 mod guard;
 mod headers;
 mod listener;
+mod oversight;
 mod refusal;
 mod reply;
 mod sessions;
 mod token;
+mod trace;
+mod traffic;
 
 pub use listener::{Address, ListenError, Listener};
+pub use oversight::Oversight;
 pub use token::{TokenError, stored_token};

@@ -1,36 +1,21 @@
-//! The socket, and the limits on its connections.
+//! The socket.
 
 use std::{
     io,
     net::{Ipv4Addr, SocketAddr},
     str::FromStr,
     sync::Arc,
-    time::Duration,
 };
 
-use axum::{Router, extract::Request, routing::any};
-use hyper::server::conn::http1;
-use hyper_util::{
-    rt::{TokioIo, TokioTimer},
-    service::TowerToHyperService,
-};
+use axum::{extract::Request, routing::any};
 use rmcp::ServerHandler;
-use tokio::{
-    net::{TcpListener, TcpSocket},
-    sync::Semaphore,
-};
+use tokio::net::{TcpListener, TcpSocket};
 use toolsift_config::{HttpSettings, Secret};
 
-use crate::{endpoint::Endpoint, guard::Guard, sessions::Sessions};
+use crate::{Oversight, endpoint::Endpoint, guard::Guard, sessions::Sessions};
 
-const PATH: &str = "/mcp";
-const MOST_CONNECTIONS: usize = 16_384;
+pub(crate) const PATH: &str = "/mcp";
 const BACKLOG: u32 = 4096;
-const MAX_HEADER_BYTES: usize = 256 << 10;
-/// It also ends an idle connection, so it is longer than the minute for which proxies reuse one.
-const HEADER_TIME: Duration = Duration::from_secs(75);
-/// Accepting fails while descriptors are used up, and would fail again at once.
-const AFTER_FAILURE: Duration = Duration::from_millis(250);
 
 /// Where to listen. Without a host, that is loopback.
 #[derive(Debug, Clone, Copy)]
@@ -57,7 +42,7 @@ pub struct ListenError {
 }
 
 pub struct Listener {
-    socket: TcpListener,
+    pub(crate) socket: TcpListener,
     address: SocketAddr,
 }
 
@@ -77,41 +62,29 @@ impl Listener {
         format!("http://{}{PATH}", self.address)
     }
 
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
     pub fn is_loopback(&self) -> bool {
         self.address.ip().is_loopback()
     }
 
-    /// Serves until it is dropped, with a new handler for each legacy session and modern request.
+    /// Serves until it has drained, with a new handler for each legacy session and modern request.
     pub async fn serve<S: ServerHandler>(
         self,
         settings: &HttpSettings,
         token: &Secret,
         new_handler: impl Fn() -> S + Send + Sync + 'static,
-    ) {
+        oversight: Oversight,
+    ) -> prometheus::Result<()> {
         let endpoint = Arc::new(Endpoint {
             guard: Guard::new(settings, token, self.address.ip()),
             sessions: Sessions::new(settings),
             new_handler: Box::new(new_handler),
         });
+        let overseen = endpoint.clone();
         let answer = move |request: Request| async move { endpoint.answer(request).await };
-        let service = TowerToHyperService::new(Router::new().route(PATH, any(answer)));
-        let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME);
-        http.max_buf_size(MAX_HEADER_BYTES);
-
-        let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-        while let Ok(place) = places.clone().acquire_owned().await {
-            match self.socket.accept().await {
-                Ok((stream, _)) => {
-                    let _ = stream.set_nodelay(true);
-                    let connection = http.serve_connection(TokioIo::new(stream), service.clone());
-                    tokio::spawn(async move { drop((connection.await, place)) });
-                }
-                Err(cause) => {
-                    tracing::warn!("cannot accept a connection: {cause}");
-                    tokio::time::sleep(AFTER_FAILURE).await;
-                }
-            }
-        }
+        oversight.serve(self.socket, settings, overseen, any(answer)).await
     }
 }

@@ -37,7 +37,7 @@ impl From<ErrorData> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        tracing::info!("refused a request with {}: {}", self.status, self.error.message);
+        crate::traffic::refused(&self.error.message);
         let message = ServerJsonRpcMessage::error(*self.error, self.id);
         let mut response = reply::json(self.status, &message);
         let (name, value) = match self.status {

@@ -95,6 +95,10 @@ impl Sessions {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.open.len()
+    }
+
     /// Many clients leave without saying so, and must not keep new ones out.
     fn end_idlest(&self) -> Result<(), Refusal> {
         let idle = self.open.iter().filter_map(|one| Some((one.idle_for()?, one.id.clone())));

@@ -6,7 +6,7 @@ use std::{
     io::{self, BufRead, BufReader, Read, Write},
     net::{Shutdown, TcpStream},
     process::{Child, Command},
-    sync::{Arc, mpsc},
+    sync::{Arc, Mutex, mpsc},
 };
 
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ use crate::{Client, Era, Home, PATIENCE, eventually};
 /// Runs until it and all its clients are dropped.
 #[derive(Clone)]
 pub struct Listening {
-    process: Arc<Process>,
+    process: Arc<Mutex<Process>>,
     pub address: String,
     pub token: String,
 }
@@ -25,10 +25,14 @@ struct Process(Child);
 
 impl Drop for Process {
     fn drop(&mut self) {
+        if !matches!(self.0.try_wait(), Ok(None)) {
+            return;
+        }
+        // SIGTERM would wait for the calls under way.
         #[cfg(unix)]
         let _ = rustix::process::kill_process(
             rustix::process::Pid::from_child(&self.0),
-            rustix::process::Signal::TERM,
+            rustix::process::Signal::INT,
         );
         #[cfg(not(unix))]
         let _ = self.0.kill();
@@ -62,13 +66,37 @@ impl Home {
             address.is_some()
         });
         let token = self.read("state/http-token-v1").trim().to_owned();
-        Listening { process: process.into(), address: address.unwrap(), token }
+        Listening { process: Arc::new(process.into()), address: address.unwrap(), token }
     }
 }
 
 impl Listening {
     pub fn pid(&self) -> u32 {
-        self.process.0.id()
+        self.process.lock().unwrap().0.id()
+    }
+
+    #[cfg(unix)]
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        let process = rustix::process::Pid::from_child(&self.process.lock().unwrap().0);
+        rustix::process::kill_process(process, signal).unwrap();
+    }
+
+    /// Waits for it to exit. There is no status if a signal killed it.
+    pub fn exit_code(&self) -> Option<i32> {
+        let status = || self.process.lock().unwrap().0.try_wait().unwrap();
+        eventually("the gateway exits", || status().is_some());
+        status()?.code()
+    }
+
+    /// The same client, for a proxy or another port.
+    pub fn at(&self, address: &str) -> Self {
+        Self { address: address.to_owned(), ..self.clone() }
+    }
+
+    /// The status and the body.
+    pub fn get(&self, path: &str, headers: &[(&str, &str)]) -> (u16, String) {
+        let mut response = HttpResponse::read(self.send_to("GET", path, headers, "")).unwrap();
+        (response.status, io::read_to_string(&mut response.body).unwrap())
     }
 
     pub fn client(&self, era: Era) -> Client {
@@ -85,6 +113,10 @@ impl Listening {
 
     /// Sends a request without waiting. `headers` replace the usual ones; an empty one is left out.
     pub fn send(&self, method: &str, headers: &[(&str, &str)], body: &str) -> TcpStream {
+        self.send_to(method, "/mcp", headers, body)
+    }
+
+    fn send_to(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> TcpStream {
         let (bearer, length) = (format!("Bearer {}", self.token), body.len().to_string());
         let usual = [
             ("Host", self.address.as_str()),
@@ -99,7 +131,7 @@ impl Listening {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         // In HTTP/1.0 a body is never chunked.
-        let request = format!("{method} /mcp HTTP/1.0\r\n{headers}\r\n{body}");
+        let request = format!("{method} {path} HTTP/1.0\r\n{headers}\r\n{body}");
         stream.write_all(request.as_bytes()).unwrap();
         stream
     }

@@ -13,6 +13,7 @@ mod raw;
 mod relayed;
 mod side;
 mod stdio;
+pub mod trace;
 
 pub use decode::{Decoded, Malformed, Results, UNREADABLE, decode};
 pub use lines::LineTransport;

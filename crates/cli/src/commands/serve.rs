@@ -1,9 +1,9 @@
-use std::{io::IsTerminal, process::ExitCode};
+use std::{io::IsTerminal, process::ExitCode, sync::Arc};
 
 use anyhow::{Result, ensure};
 use toolsift_config::{HttpSettings, Secret};
-use toolsift_gateway::{Service, State, serve_stdio};
-use toolsift_listen::{Address, Listener, stored_token};
+use toolsift_gateway::{Gateway, Service, State, serve_stdio};
+use toolsift_listen::{Address, Listener, Oversight, stored_token};
 
 use crate::{context::Context, output};
 
@@ -14,6 +14,9 @@ pub struct Serve {
     /// Serve Streamable HTTP at /mcp instead: a port on loopback, or IP:PORT
     #[arg(long, value_name = "ADDR")]
     http: Option<Address>,
+    /// Also serve /metrics and the probes on this address, without a token
+    #[arg(long, value_name = "ADDR", requires = "http")]
+    metrics: Option<Address>,
     /// List every tool directly, in place of search. One server's names get no prefix
     #[arg(long)]
     passthrough: bool,
@@ -28,6 +31,7 @@ impl Serve {
         );
         let (files, settings) = (config.files.clone(), config.http.clone());
         let http = self.http.map(|address| listen(address, &settings, context)).transpose()?;
+        let scrapers = self.metrics.map(Listener::bind).transpose()?;
         let gateway = context.open(config)?;
         for server in gateway.status().into_iter().filter(|server| server.state == State::Unusable)
         {
@@ -40,7 +44,9 @@ impl Serve {
         if let Some((listener, token)) = http {
             gateway.share();
             output::say(&format!("Listening on {}", listener.url()));
-            listener.serve(&settings, &token, move || Service::shared(gateway.clone())).await;
+            let oversight = oversee(&gateway, scrapers, context)?;
+            let new_handler = move || Service::shared(gateway.clone());
+            listener.serve(&settings, &token, new_handler, oversight).await?;
         } else {
             if std::io::stdin().is_terminal() {
                 output::say(
@@ -51,6 +57,26 @@ impl Serve {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn oversee(
+    gateway: &Arc<Gateway>,
+    scrapers: Option<Listener>,
+    context: &Context,
+) -> Result<Oversight> {
+    #[cfg(unix)]
+    toolsift_gateway::raise_open_files();
+    if let Some(scrapers) = &scrapers {
+        output::say(&format!("Metrics are at http://{}/metrics", scrapers.address()));
+    }
+    let (sender, terminated) = tokio::sync::oneshot::channel();
+    context.on_terminate.set(Some(sender));
+    Ok(Oversight {
+        registry: gateway.metrics()?,
+        scrapers,
+        stop: Box::pin(async { terminated.await.unwrap_or_default() }),
+        idle: Box::pin(gateway.clone().idle()),
+    })
 }
 
 fn listen(

@@ -8,9 +8,13 @@ use reqwest::{
         ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, WWW_AUTHENTICATE,
     },
 };
-use rmcp::transport::auth::WWWAuthenticateParams;
+use rmcp::{
+    model::{ClientJsonRpcMessage, GetMeta},
+    transport::auth::WWWAuthenticateParams,
+};
 use toolsift_config::{Redactor, Remote};
 use toolsift_login::{Account, LoginError};
+use toolsift_wire::trace;
 
 use super::{HttpError, header};
 use crate::StartError;
@@ -52,6 +56,15 @@ impl HttpClient {
 
     pub fn request(&self, method: Method, url: &Url) -> RequestBuilder {
         self.client.request(method, url.clone()).headers(self.headers.clone())
+    }
+
+    /// Adds `message` as the body, and its trace context as headers. The config's own come first.
+    pub fn with(&self, request: RequestBuilder, message: &ClientJsonRpcMessage) -> RequestBuilder {
+        let request = request.json(message);
+        let ClientJsonRpcMessage::Request(sent) = message else { return request };
+        trace::valid(|key| sent.request.get_meta().get(key)?.as_str())
+            .filter(|(key, _)| !self.headers.contains_key(*key))
+            .fold(request, |request, (key, value)| request.header(key, value))
     }
 
     /// A 401 means that the request was not run, so it is sent once more with a new token.

@@ -84,7 +84,7 @@ impl StreamableHttpClient for HttpClient {
             headers.extend(more.iter().cloned());
         }
         let request = self.in_session(Method::POST, session.as_deref(), headers);
-        let response = self.send(request.json(&message)).await?;
+        let response = self.send(self.with(request, &message)).await?;
         let status = response.status();
         if !status.is_success() {
             let error = refusal(status, &body::opening(response).await, session.is_some(), sent)?;

@@ -67,7 +67,7 @@ impl Transport<RoleClient> for SseTransport {
         if let ClientJsonRpcMessage::Request(_) = message {
             self.results = Results::expected_for(&message);
         }
-        let request = self.client.request(Method::POST, &self.endpoint).json(&message);
+        let request = self.client.with(self.client.request(Method::POST, &self.endpoint), &message);
         let client = self.client.clone();
         async move {
             let response = client.send(request).await?;

@@ -4,6 +4,8 @@ mod locate;
 mod login_shell;
 #[cfg(unix)]
 mod mark;
+#[cfg(unix)]
+pub(crate) mod open_files;
 mod stderr;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]

@@ -47,6 +47,8 @@ impl Tree {
         let server = server.inspect_err(|_| {
             watcher.iter_mut().for_each(|watcher| drop(watcher.start_kill()));
         })?;
+        #[cfg(target_os = "linux")]
+        super::open_files::restore(&server);
         let _ = server.id().map(|id| watched.write_all(format!("id={id}\n").as_bytes()));
         let leaders = server.id().into_iter().chain(leader);
         let groups = leaders.filter_map(|id| Pid::from_raw(id as i32)).collect();

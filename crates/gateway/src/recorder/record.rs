@@ -10,7 +10,9 @@ use serde::Serialize;
 use toolsift_store::{Event, Kind};
 
 use super::{Note, Sample, privacy};
-use crate::{CallFailure, Gateway, ReadError, Reader, SearchError, SearchReply, ToolResult};
+use crate::{
+    CallFailure, Gateway, ReadError, Reader, SearchError, SearchReply, ToolResult, metrics::Tally,
+};
 
 static SHELL: LazyLock<Arc<str>> = LazyLock::new(|| "shell".into());
 
@@ -49,6 +51,7 @@ pub(crate) struct Record<'a> {
     keeps_results: bool,
     /// Absent while the log is off.
     note: Option<Note>,
+    tally: Option<Tally>,
 }
 
 impl Gateway {
@@ -69,6 +72,7 @@ impl Gateway {
             keeps_arguments: settings.keeps_arguments,
             keeps_results: settings.keeps_results,
             note,
+            tally: self.tally(kind, subject),
         }
     }
 
@@ -92,11 +96,16 @@ impl Record<'_> {
     }
 
     pub fn finish(mut self, result: &Result<ToolResult, impl Fault>) {
-        let Some(note) = &mut self.note else { return };
         let result = match result {
             Ok(result) => result,
             Err(fault) => return self.fail(fault),
         };
+        let outcome = match result {
+            _ if result.is_error() => "tool_error",
+            _ if result.wants_input() => "input_required",
+            _ => "ok",
+        };
+        let Some(note) = &mut self.note else { return self.end(outcome) };
         let sample = || Some(self.gateway.recorder.sample(|read| Sample::result(result, read)));
         match &note.unshaped {
             None => note.unshaped = sample(),
@@ -104,11 +113,7 @@ impl Record<'_> {
             Some(_) => {}
         }
         note.event.result = self.keeps_results.then(|| privacy::opening(result.body()));
-        self.end(match result {
-            _ if result.is_error() => "tool_error",
-            _ if result.wants_input() => "input_required",
-            _ => "ok",
-        });
+        self.end(outcome);
     }
 
     /// Each query is an event of its own.
@@ -121,6 +126,8 @@ impl Record<'_> {
         if reply.queries.is_empty() {
             return self.end("ok");
         }
+        let is_good = reply.queries.iter().all(|answered| answered.is_good_match);
+        self.tally.iter_mut().for_each(|it| it.outcome = if is_good { "ok" } else { "no_match" });
         let Some(Note { mut event, mut unshaped, .. }) = self.close() else { return };
         let mut result = event.result.take();
         for answered in &reply.queries {
@@ -136,6 +143,7 @@ impl Record<'_> {
     }
 
     pub fn end(mut self, outcome: &'static str) {
+        self.tally.iter_mut().for_each(|tally| tally.outcome = outcome);
         self.note.iter_mut().for_each(|note| note.event.outcome = outcome.into());
     }
 

@@ -21,7 +21,7 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use toolsift_downstream::{Abilities, Caller, Era, Origin};
-use toolsift_wire::{RAW, RawObject, Stdio};
+use toolsift_wire::{RAW, RawObject, Stdio, trace};
 
 use crate::{Gateway, era::fit};
 use exchange::{BACKLOG, Exchange, Reply};
@@ -46,6 +46,13 @@ pub async fn serve_stdio(gateway: Arc<Gateway>) -> Result<(), ServeError> {
         Err(error) => return Err(ServeError(error.into())),
     }
     Ok(())
+}
+
+impl Gateway {
+    /// Waits until no request is under way, and refuses new ones meanwhile.
+    pub async fn idle(self: Arc<Self>) {
+        let _ = self.requests.acquire_many(MAX_REQUESTS as u32).await;
+    }
 }
 
 impl ServerHandler for Service {
@@ -196,8 +203,10 @@ impl Service {
             parking.resume(digest, &params).filter(|_| can_park).unwrap_or_else(|| {
                 let (sender, asides) = mpsc::channel(BACKLOG);
                 // The protocol's own keys describe this connection, not the one to the server.
-                let is_passed_on = |key: &str| {
-                    key != "progressToken" && !key.starts_with("io.modelcontextprotocol/")
+                let traced = Vec::from_iter(trace::valid(|key| context.meta.get(key)?.as_str()));
+                let is_passed_on = |key: &str| match key {
+                    _ if trace::KEYS.contains(&key) => traced.iter().any(|valid| valid.0 == key),
+                    _ => key != "progressToken" && !key.starts_with("io.modelcontextprotocol/"),
                 };
                 let meta = context.meta.iter().filter(|(key, _)| is_passed_on(key));
                 let retry =

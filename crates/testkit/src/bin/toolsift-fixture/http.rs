@@ -88,7 +88,9 @@ async fn reply(State(fixture): State<Arc<Fixture>>, headers: HeaderMap, body: St
         return response;
     }
     if message["method"] == "tools/call" {
-        let ours = headers.keys().filter(|name| name.as_str().starts_with("mcp-param-"));
+        let is_ours =
+            |name: &str| ["mcp-param-", "trace", "baggage"].iter().any(|it| name.starts_with(it));
+        let ours = headers.keys().filter(|name| is_ours(name.as_str()));
         message["params"]["headers"] =
             ours.map(|name| (name.as_str(), header(name.as_str()))).collect();
     }

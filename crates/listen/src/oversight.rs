@@ -1,0 +1,124 @@
+//! What stands around the endpoint for those who run it: probes, metrics, and the way to stop.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    extract::State,
+    http::{HeaderMap, StatusCode, header},
+    middleware,
+    response::{IntoResponse, Response},
+    routing::{MethodRouter, get},
+};
+use futures::future::BoxFuture;
+use prometheus::{IntGauge, Registry, TEXT_FORMAT, TextEncoder};
+use rmcp::ServerHandler;
+use tokio::{net::TcpListener, time::timeout};
+use tokio_util::task::AbortOnDropHandle;
+use toolsift_config::HttpSettings;
+
+use crate::{
+    Listener,
+    connections::Connections,
+    endpoint::Endpoint,
+    listener::PATH,
+    refusal::Refusal,
+    traffic::{self, Traffic},
+};
+
+/// Off loopback, there may be a balancer that has to notice.
+const USUAL_DELAY: Duration = Duration::from_secs(5);
+
+pub struct Oversight {
+    /// The handlers' own metrics.
+    pub registry: Registry,
+    /// Where `/metrics` needs no token.
+    pub scrapers: Option<Listener>,
+    /// Draining starts when this is ready.
+    pub stop: BoxFuture<'static, ()>,
+    /// Waits for the calls whose connections have gone. It is polled once all have.
+    pub idle: BoxFuture<'static, ()>,
+}
+
+struct Metrics<S> {
+    registry: Registry,
+    sessions: IntGauge,
+    endpoint: Arc<Endpoint<S>>,
+}
+
+impl Oversight {
+    /// Serves `answer` at the endpoint's path, until it has drained.
+    pub(crate) async fn serve<S: ServerHandler>(
+        self,
+        socket: TcpListener,
+        settings: &HttpSettings,
+        endpoint: Arc<Endpoint<S>>,
+        answer: MethodRouter,
+    ) -> prometheus::Result<()> {
+        let Self { registry, scrapers, stop, idle } = self;
+        let connections = Connections::default();
+        let traffic = Arc::new(Traffic::new(&registry, connections.closed.clone())?);
+        let sessions = IntGauge::new("toolsift_sessions", "Open legacy sessions.")?;
+        registry.register(Box::new(sessions.clone()))?;
+        let metrics = Arc::new(Metrics { registry, sessions, endpoint });
+
+        let draining = connections.draining.clone();
+        let readiness = move || async move {
+            match draining.is_cancelled() {
+                true => (StatusCode::SERVICE_UNAVAILABLE, "draining\n"),
+                false => (StatusCode::OK, "ready\n"),
+            }
+        };
+        let probes = Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readiness));
+        // It outlasts the drain, so that the drain can be watched.
+        let _scrapers = scrapers.map(|Listener { socket, .. }| {
+            let routes = probes.clone().route("/metrics", get(scrape).with_state(metrics.clone()));
+            AbortOnDropHandle::new(tokio::spawn(async move {
+                Connections::default().accept(socket, routes, std::future::pending()).await;
+            }))
+        });
+        let routes = probes
+            .route("/metrics", get(scrape_with_token).with_state(metrics))
+            .route(PATH, answer.layer(middleware::from_fn_with_state(traffic, traffic::watch)));
+
+        let is_local = socket.local_addr().is_ok_and(|address| address.ip().is_loopback());
+        let delay = settings.drain_delay.or((!is_local).then_some(USUAL_DELAY)).unwrap_or_default();
+        let noticed = async {
+            stop.await;
+            tracing::info!("draining: new requests are taken for another {delay:?}");
+            connections.draining.cancel();
+            tokio::time::sleep(delay).await;
+        };
+        connections.accept(socket, routes, noticed).await;
+        let limit = settings.drain_timeout;
+        let finished = async {
+            connections.finish().await;
+            idle.await;
+        };
+        match timeout(limit, finished).await {
+            Ok(()) => tracing::info!("drained"),
+            Err(_) => {
+                tracing::warn!(
+                    "calls still run after {limit:?}, and are ended. See `drain_timeout`"
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn scrape_with_token<S>(
+    metrics: State<Arc<Metrics<S>>>,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
+    metrics.endpoint.guard.admit(&headers)?;
+    Ok(scrape(metrics).await)
+}
+
+async fn scrape<S>(metrics: State<Arc<Metrics<S>>>) -> Response {
+    metrics.sessions.set(metrics.endpoint.sessions.count() as i64);
+    match TextEncoder.encode_to_string(&metrics.registry.gather()) {
+        Ok(text) => ([(header::CONTENT_TYPE, TEXT_FORMAT)], text).into_response(),
+        Err(cause) => (StatusCode::INTERNAL_SERVER_ERROR, cause.to_string()).into_response(),
+    }
+}
