@@ -19,6 +19,8 @@ pub struct HttpSettings {
     /// Beside those on loopback, as a browser writes them.
     pub allowed_origins: Vec<String>,
     pub max_sessions: usize,
+    /// Of the servers that identities have to themselves.
+    pub max_processes: usize,
     /// How long a legacy session lasts with no request or stream.
     pub session_timeout: Duration,
     /// The variables that `token` is made of.
@@ -32,6 +34,7 @@ impl Default for HttpSettings {
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             max_sessions: 4096,
+            max_processes: 128,
             session_timeout: Duration::from_secs(60 * 60),
             token_variables: Vec::new(),
         }
@@ -45,6 +48,7 @@ impl HttpSettings {
             "allowed_hosts",
             "allowed_origins",
             "max_sessions",
+            "max_processes",
             "session_timeout",
         ])?;
         let list = |key, item: fn(Node) -> Result<String, Mistake>| {
@@ -53,12 +57,14 @@ impl HttpSettings {
         };
         let defaults = Self::default();
         let max_sessions = node.read(&["max_sessions"], |most| most.count(1..=1_000_000))?;
+        let max_processes = node.read(&["max_processes"], |most| most.count(1..=100_000))?;
         let session_timeout = node.read(&["session_timeout"], Node::duration)?;
         Ok(Self {
             token: node.get("token").map(|node| token(node, &mut expander)),
             allowed_hosts: list("allowed_hosts", host)?,
             allowed_origins: list("allowed_origins", origin)?,
             max_sessions: max_sessions.unwrap_or(defaults.max_sessions),
+            max_processes: max_processes.unwrap_or(defaults.max_processes),
             session_timeout: session_timeout.unwrap_or(defaults.session_timeout),
             token_variables: expander.used.into_keys().filter(|name| !is_basic(name)).collect(),
         })

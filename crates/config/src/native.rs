@@ -36,6 +36,7 @@ const ANY_SERVER: &[&str] = &[
     "startup_timeout",
     "concurrency",
     "compact",
+    "shared",
     "include_tools",
     "exclude_tools",
     "phrasebook",
@@ -130,6 +131,7 @@ fn server(node: Node, defaults: Timeouts) -> Result<Draft, Mistake> {
         transport: node.read(&["transport"], transport)?.unwrap_or_default(),
         oauth: node.read(&["oauth"], oauth)?.unwrap_or_default(),
         timeouts: timeouts(node, defaults)?,
+        is_shared: node.read(&["shared"], Node::flag)? == Some(true),
         is_compact: node.read(&["compact"], Node::flag)? == Some(true),
         concurrency: node.read(&["concurrency"], |calls| calls.count(1..=1024))?,
         tools: ToolFilter {

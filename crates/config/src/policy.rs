@@ -59,7 +59,7 @@ impl Policy {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Profile {
     pub name: String,
     /// Keys. Without the list, it has every server.
@@ -68,6 +68,16 @@ pub struct Profile {
 }
 
 impl Profile {
+    pub fn has(&self, key: &str) -> bool {
+        self.servers.as_ref().is_none_or(|keys| keys.iter().any(|own| own == key))
+    }
+
+    pub fn narrow(&self, policy: &mut Policy) {
+        policy.allow.extend(self.policy.allow.clone());
+        policy.deny.0.extend(self.policy.deny.0.clone());
+        policy.ask.0.extend(self.policy.ask.0.clone());
+    }
+
     /// `keys` are those of the config's servers.
     pub(crate) fn read(node: Node, keys: &[&str]) -> Result<Self, Mistake> {
         node.only(&[&RULES[..], &["servers"]].concat())?;
@@ -96,16 +106,14 @@ impl Config {
             return Err(ConfigError::NoProfile { name: name.to_owned(), known });
         };
         for server in &mut self.servers {
-            if profile.servers.as_ref().is_some_and(|keys| !keys.contains(&server.key)) {
+            if !profile.has(&server.key) {
                 server.launch = Err(Unavailable::OtherProfile);
             }
         }
-        if profile.servers.is_some_and(|keys| !keys.iter().any(|key| key == "scripts")) {
+        if !profile.has("scripts") {
             (self.scripts.saved, self.scripts.problems) = Default::default();
         }
-        self.policy.allow.extend(profile.policy.allow);
-        self.policy.deny.0.extend(profile.policy.deny.0);
-        self.policy.ask.0.extend(profile.policy.ask.0);
+        profile.narrow(&mut self.policy);
         Ok(self)
     }
 }

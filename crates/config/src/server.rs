@@ -52,6 +52,8 @@ pub struct ServerConfig {
     /// How many calls it takes at once.
     pub concurrency: Option<usize>,
     pub is_compact: bool,
+    /// All identities use one connection to it.
+    pub is_shared: bool,
     pub tools: ToolFilter,
     pub trust: Trust,
     /// What it starts outside its process group may outlive it.
@@ -164,6 +166,7 @@ pub(crate) struct Draft {
     pub timeouts: Timeouts,
     pub concurrency: Option<usize>,
     pub is_compact: bool,
+    pub is_shared: bool,
     pub tools: ToolFilter,
     pub trust: Trust,
     pub keeps_daemons: bool,
@@ -194,6 +197,7 @@ pub(crate) fn resolve(
             timeouts: draft.timeouts,
             concurrency: draft.concurrency,
             is_compact: draft.is_compact,
+            is_shared: draft.is_shared,
             tools: draft.tools,
             trust: draft.trust,
             keeps_daemons: draft.keeps_daemons,

@@ -37,6 +37,7 @@ pub(crate) struct Connection {
     pub log_level: tokio::sync::Mutex<Option<Level>>,
     /// The resources of a legacy server that are subscribed to, once for each subscriber.
     pub watched: std::sync::Mutex<Vec<String>>,
+    pub was_called: AtomicBool,
     /// Whether it has answered a call, which proves that it works.
     pub answered: AtomicBool,
     pub activity: Activity,
@@ -61,6 +62,7 @@ impl Connection {
             has_streams: greeted.has_streams,
             log_level: Default::default(),
             watched: Default::default(),
+            was_called: AtomicBool::new(false),
             answered: AtomicBool::new(false),
             activity: Activity::default(),
             retired: watch::Sender::new(None),

@@ -42,6 +42,8 @@ pub enum StartError {
     BackingOff { cause: Box<Self>, wait: Duration },
     #[error("it has {0} calls under way, which is its limit. Try again when one has finished")]
     Busy(usize),
+    #[error("the gateway runs as many processes as it may (http.max_processes). Try again later")]
+    Crowded,
     #[error("toolsift is shutting down")]
     Closed,
 }

@@ -1,5 +1,5 @@
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
@@ -40,9 +40,20 @@ pub struct Answer {
     pub restarted: bool,
 }
 
+struct Blueprint {
+    launch: Launch,
+    era: Option<Era>,
+    observer: Observer,
+    host: Host,
+}
+
 /// The handle to one server. Nothing runs until it is called or listed.
 pub struct Server {
-    demands: mpsc::UnboundedSender<Demand>,
+    /// The supervisor starts with the first, since most servers are never wanted.
+    demands: OnceLock<mpsc::UnboundedSender<Demand>>,
+    blueprint: Arc<Blueprint>,
+    /// The places for processes, if it is one identity's own.
+    private: Option<Arc<Semaphore>>,
     /// Lets calls to a running server go past the supervisor.
     connection: ArcSwapOption<Connection>,
     /// The serial of the connection whose state callers may be relying on, or zero.
@@ -61,32 +72,53 @@ impl Server {
         observer: Observer,
         host: Host,
     ) -> Self {
-        let (sender, demands) = mpsc::unbounded_channel();
-        let backoff = Default::default();
-        let account = match &launch {
-            Launch::Http(remote) => Account::of(remote, &config.redactor),
-            Launch::Stdio(_) => None,
-        };
-        let supervisor = Supervisor {
-            config: config.clone(),
-            launch,
-            account,
-            signed_in_at: None,
-            era,
-            observer,
-            demands,
-            host: host.clone(),
-            backoff,
-        };
-        host.tasks.spawn(supervisor.run());
+        Self::from(Blueprint { launch, era, observer, host }.into(), config, None)
+    }
+
+    /// The same server on a connection of its own. Its process needs one of `places`, and once it
+    /// has been called, what it lists is not reported: that may tell of its caller.
+    pub fn private_copy(&self, config: Arc<ServerConfig>, places: Arc<Semaphore>) -> Self {
+        Self::from(self.blueprint.clone(), config, Some(places))
+    }
+
+    fn from(
+        blueprint: Arc<Blueprint>,
+        config: Arc<ServerConfig>,
+        private: Option<Arc<Semaphore>>,
+    ) -> Self {
         Self {
-            demands: sender,
+            demands: OnceLock::new(),
+            blueprint,
+            private,
             connection: ArcSwapOption::empty(),
             relied_on: AtomicU64::new(0),
             admitted: Semaphore::new(MAX_CALLS),
             running: Semaphore::new(config.concurrency.unwrap_or(MAX_CALLS)),
             config,
         }
+    }
+
+    fn supervise(&self) -> mpsc::UnboundedSender<Demand> {
+        let Blueprint { launch, era, observer, host } = &*self.blueprint;
+        let (sender, demands) = mpsc::unbounded_channel();
+        let account = match launch {
+            Launch::Http(remote) => Account::of(remote, &self.config.redactor),
+            Launch::Stdio(_) => None,
+        };
+        let supervisor = Supervisor {
+            config: self.config.clone(),
+            launch: launch.clone(),
+            account,
+            signed_in_at: None,
+            era: *era,
+            observer: observer.clone(),
+            demands,
+            host: host.clone(),
+            backoff: Default::default(),
+            private: self.private.clone(),
+        };
+        host.tasks.spawn(supervisor.run());
+        sender
     }
 
     /// Has the server listed. If it was started only for that, it is stopped again.
@@ -137,6 +169,7 @@ impl Server {
         if !(call.may_go)() {
             return Err(CallError::Withdrawn);
         }
+        connection.was_called.store(true, Relaxed);
         let _under_way = connection.activity.begin();
         let result = connection.call(call).await.inspect_err(|error| {
             if matches!(error, CallError::OutcomeUnknown(_)) && connection.is_retired() {
@@ -172,7 +205,10 @@ impl Server {
         demand: fn(oneshot::Sender<Result<T, StartError>>) -> Demand,
     ) -> Result<T, StartError> {
         let (reply, answer) = oneshot::channel();
-        self.demands.send(demand(reply)).map_err(|_| StartError::Closed)?;
+        self.demands
+            .get_or_init(|| self.supervise())
+            .send(demand(reply))
+            .map_err(|_| StartError::Closed)?;
         answer.await.unwrap_or(Err(StartError::Closed))
     }
 }

@@ -21,7 +21,7 @@ use futures::{
     future::{Fuse, FusedFuture},
 };
 use tokio::{
-    sync::{mpsc, oneshot},
+    sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot},
     task::spawn_blocking,
     time::{Instant, sleep_until},
 };
@@ -61,7 +61,7 @@ impl Demand {
 enum State {
     Stopped,
     Starting(Demand),
-    Running(Arc<Connection>, Demand),
+    Running(Arc<Connection>, Demand, Option<OwnedSemaphorePermit>),
     Backoff { until: Instant, cause: StartError },
     Closed,
 }
@@ -77,6 +77,7 @@ pub(crate) struct Supervisor {
     pub demands: mpsc::UnboundedReceiver<Demand>,
     pub host: Host,
     pub backoff: Backoff,
+    pub private: Option<Arc<Semaphore>>,
 }
 
 impl Supervisor {
@@ -86,7 +87,7 @@ impl Supervisor {
             state = match state {
                 State::Stopped => self.next_demand().await.map_or(State::Closed, State::Starting),
                 State::Starting(demand) => self.start(demand).await,
-                State::Running(connection, demand) => self.serve(connection, demand).await,
+                State::Running(connection, demand, _place) => self.serve(connection, demand).await,
                 State::Backoff { until, cause: cause @ StartError::Login(_) } => {
                     self.await_login(until, cause).await
                 }
@@ -104,6 +105,11 @@ impl Supervisor {
     }
 
     async fn start(&mut self, demand: Demand) -> State {
+        let places = self.private.clone().filter(|_| matches!(self.launch, Launch::Stdio(_)));
+        let Ok(place) = places.map(Semaphore::try_acquire_owned).transpose() else {
+            demand.refuse(&StartError::Crowded);
+            return State::Stopped;
+        };
         tracing::info!("starting {}", self.config.key);
         let account = self.account.as_ref();
         self.signed_in_at = account.and_then(|account| account.signed_in_at());
@@ -112,7 +118,7 @@ impl Supervisor {
         match greeted.and_then(|greeted| Connection::new(greeted, self.config.clone())) {
             Ok(connection) => {
                 self.era = Some(connection.era());
-                State::Running(Arc::new(connection), demand)
+                State::Running(Arc::new(connection), demand, place)
             }
             Err(StartError::Closed) => State::Closed,
             Err(cause) => {
@@ -128,7 +134,8 @@ impl Supervisor {
     }
 
     async fn serve(&mut self, connection: Arc<Connection>, first: Demand) -> State {
-        let observer = self.observer.clone();
+        let (observer, is_private) = (self.observer.clone(), self.private.is_some());
+        let is_public = || !(is_private && connection.was_called.load(Relaxed));
         let list = |after: Instant, is_first: bool| {
             let (connection, observer) = (&connection, &observer);
             Box::pin(async move {
@@ -138,7 +145,9 @@ impl Supervisor {
                 }
                 let inventory = connection.inventory().await;
                 let outcome = inventory.as_ref().map(drop).map_err(Clone::clone);
-                report(observer, inventory).await;
+                if is_public() {
+                    report(observer, inventory).await;
+                }
                 outcome
             })
         };
@@ -198,6 +207,7 @@ impl Supervisor {
 
         if let Err(cause) = &outcome
             && !listing.is_terminated()
+            && is_public()
         {
             report(&self.observer, Err(cause.clone())).await;
         }

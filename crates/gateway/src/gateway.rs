@@ -1,4 +1,5 @@
 use std::{
+    ops::Deref,
     path::PathBuf,
     sync::{Arc, OnceLock},
 };
@@ -23,12 +24,33 @@ use crate::{
     results::Keeper,
     service::{MAX_REQUESTS, Parking},
     snapshot::{Health, Link, Published, ServerEntry, Settings},
+    team::Team,
     trust::Reviewer,
     vet::vet,
 };
 
+/// The whole gateway, or [what one identity has of it](Self::of).
 pub struct Gateway {
     pub(crate) published: Published,
+    /// The identity's name, which is empty for the user who runs the gateway.
+    pub(crate) owner: String,
+    pub(crate) parking: Arc<Parking>,
+    pub(crate) links: Links,
+    pub(crate) root: Option<Arc<Self>>,
+    pub(crate) shared: Arc<Shared>,
+}
+
+impl Deref for Gateway {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
+}
+
+/// What is the same for all identities.
+pub struct Shared {
+    pub(crate) team: Team,
     pub(crate) store: Arc<Store>,
     pub(crate) reviewer: Arc<Reviewer>,
     pub(crate) index_dir: PathBuf,
@@ -44,8 +66,6 @@ pub struct Gateway {
     pub(crate) first_list: OnceLock<Instant>,
     pub(crate) audience: watch::Sender<Audience>,
     pub(crate) requests: Semaphore,
-    pub(crate) parking: Arc<Parking>,
-    pub(crate) links: Links,
     pub(crate) keeper: Keeper,
     pub(crate) tasks: TaskTracker,
     pub(crate) closing: CancellationToken,
@@ -54,8 +74,8 @@ pub struct Gateway {
 impl Gateway {
     /// Reads the cached catalogue, and starts nothing.
     pub fn open(config: Config, paths: &Paths) -> Result<Arc<Self>, StoreError> {
-        let gateway = Self {
-            published: Published::default(),
+        let shared = Shared {
+            team: Team::new(config.http.max_processes),
             store: Arc::new(Store::open(&paths.cache_dir)?),
             reviewer: Arc::new(Reviewer::new(paths)),
             index_dir: paths.cache_dir.join("index"),
@@ -68,14 +88,23 @@ impl Gateway {
             first_list: OnceLock::new(),
             audience: Default::default(),
             requests: Semaphore::new(MAX_REQUESTS),
-            parking: Arc::default(),
-            links: Links::default(),
             keeper: Keeper::new(Results::open(&paths.state_dir)),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         };
+        let gateway = Self::sharing(shared.into(), Published::default(), None, "");
         gateway.apply(config);
         Ok(Arc::new(gateway))
+    }
+
+    pub(crate) fn sharing(
+        shared: Arc<Shared>,
+        published: Published,
+        root: Option<Arc<Self>>,
+        owner: &str,
+    ) -> Self {
+        let (parking, links) = Default::default();
+        Self { published, owner: owner.to_owned(), parking, links, root, shared }
     }
 
     /// Puts a config in force. A server whose definition is unchanged goes on running.
@@ -91,6 +120,7 @@ impl Gateway {
             policy,
             results,
             masks,
+            profiles,
             scripts,
             ..
         } = config;
@@ -145,7 +175,7 @@ impl Gateway {
             if embeddings.settings.as_ref() != Some(&search) {
                 embeddings = Embeddings::new(&search, &self.paths).into();
             }
-            let synonyms = Synonyms::new(&synonyms);
+            let synonyms = Synonyms::new(&synonyms).into();
             snapshot.renew(
                 entries,
                 Settings {
@@ -158,7 +188,8 @@ impl Gateway {
                     results,
                     compact_servers,
                     masker,
-                    scripts,
+                    scripts: scripts.into(),
+                    profiles,
                     log,
                     redactors,
                     embeddings,

@@ -24,6 +24,7 @@ mod search;
 mod service;
 mod snapshot;
 mod status;
+mod team;
 mod tools;
 mod trust;
 mod tuning;

@@ -1,6 +1,11 @@
 //! Placeholders in place of what the model must not see, and the real values back in their place.
 
-use std::{borrow::Cow, collections::HashMap, path::Path, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    path::Path,
+    sync::{Arc, LazyLock},
+};
 
 use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
@@ -9,7 +14,7 @@ use toolsift_config::Mask;
 use toolsift_store::Masks;
 use toolsift_wire::RawObject;
 
-use crate::{gateway::or_warn, results::document::unquoted};
+use crate::{gateway::or_warn, results::document::unquoted, team::owned};
 
 /// JSON within a string within JSON, and so on.
 const DEEPEST: usize = 8;
@@ -34,10 +39,11 @@ pub(crate) fn fixed(pattern: &str) -> Regex {
 pub struct UnknownPlaceholder(String);
 
 /// Without masks in the config, it changes nothing.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Masker {
-    masks: Vec<Mask>,
-    store: Option<Masks>,
+    masks: Arc<[Mask]>,
+    store: Option<Arc<Masks>>,
+    owner: String,
 }
 
 /// The placeholders of one text, with their values.
@@ -46,7 +52,12 @@ type Found = HashMap<String, String>;
 impl Masker {
     pub fn new(masks: Vec<Mask>, state_dir: &Path) -> Self {
         let store = (!masks.is_empty()).then(|| or_warn(Masks::open(state_dir).map(Some)));
-        Self { masks, store: store.flatten() }
+        Self { masks: masks.into(), store: store.flatten().map(Arc::new), owner: String::new() }
+    }
+
+    /// Its placeholders mean nothing to anybody else.
+    pub fn of(&self, owner: &str) -> Self {
+        Self { owner: owner.to_owned(), ..self.clone() }
     }
 
     pub fn is_on(&self) -> bool {
@@ -95,7 +106,10 @@ impl Masker {
     fn unmasked(&self, text: &str) -> Result<String, UnknownPlaceholder> {
         let mut unknown = None;
         let text = PLACEHOLDER.replace_all(text, |found: &Captures| {
-            let value = self.store.as_ref().and_then(|store| or_warn(store.get(&found[0])));
+            let value = self
+                .store
+                .as_ref()
+                .and_then(|store| or_warn(store.get(&owned(&self.owner, &found[0]))));
             value.unwrap_or_else(|| unknown.insert(found[0].to_owned()).clone())
         });
         unknown.map_or(Ok(text.into_owned()), |placeholder| Err(UnknownPlaceholder(placeholder)))
@@ -156,9 +170,9 @@ impl Masker {
 
     fn placeholder(&self, mask: &Mask, value: &str, found: &mut Found) -> String {
         let Some(store) = &self.store else { return format!("[{}]", mask.label) };
-        let hash = blake3::keyed_hash(&store.key, value.as_bytes());
+        let hash = blake3::keyed_hash(&store.key, (owned(&self.owner, "") + value).as_bytes());
         let placeholder = format!("[{}_{}]", mask.label, crate::letters(&hash.as_bytes()[..7]));
-        found.insert(placeholder.clone(), value.to_owned());
+        found.insert(owned(&self.owner, &placeholder), value.to_owned());
         placeholder
     }
 }

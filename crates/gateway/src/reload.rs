@@ -105,6 +105,10 @@ impl Gateway {
 
     /// Applies any edit or approval, so that it holds for the very next request.
     pub(crate) async fn follow_config(self: &Arc<Self>) {
+        self.root().follow_edits().await;
+    }
+
+    async fn follow_edits(self: &Arc<Self>) {
         self.follow_approvals();
         let Some(source) = self.source.get() else { return };
         let mut seen = source.seen.lock().await;
@@ -119,8 +123,9 @@ impl Gateway {
             let mut is_in_doubt = false;
             if let Ok(config) = &loaded {
                 files.clone_from(&config.files);
+                let settings = &self.published.current().settings;
                 is_in_doubt = seen.has_any_shrunk()
-                    || config.policy != self.published.current().settings.policy;
+                    || (&config.policy, &config.profiles) != (&settings.policy, &settings.profiles);
             }
             // Files that have come or gone are stamped, and read again, without a wait.
             let has_same_files = before.files == files;
@@ -138,7 +143,10 @@ impl Gateway {
 
     fn take_on(&self, loaded: Result<Config, ConfigError>) {
         match loaded {
-            Ok(config) => self.apply(config),
+            Ok(config) => {
+                self.apply(config);
+                self.team.follow_config();
+            }
             Err(error) => {
                 let notice =
                     format!("The edited config is not in force: {}", one_line(&error.to_string()));

@@ -9,8 +9,8 @@ use serde_json::value::RawValue;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use toolsift_config::{
-    CatalogSettings, Launch, LogSettings, Policy, Redactor, ResultSettings, ScriptSettings,
-    SearchSettings, ServerConfig, ToolFilter, ToolSettings, Trust, Unavailable,
+    CatalogSettings, Launch, LogSettings, Policy, Profile, Redactor, ResultSettings,
+    ScriptSettings, SearchSettings, ServerConfig, ToolFilter, ToolSettings, Trust, Unavailable,
 };
 use toolsift_downstream::Server;
 use toolsift_search::Synonyms;
@@ -18,7 +18,8 @@ use toolsift_shape::text::one_line;
 use toolsift_store::{Failure, Listing};
 
 use crate::{
-    catalog::Catalog, embeddings::Embeddings, mask::Masker, offers::Offers, trust::Review,
+    catalog::Catalog, embeddings::Embeddings, mask::Masker, offers::Offers, team::Lens,
+    trust::Review,
 };
 
 #[derive(Clone)]
@@ -67,6 +68,7 @@ impl Link {
         is_same
             && self.config.timeouts == config.timeouts
             && self.config.concurrency == config.concurrency
+            && self.config.is_shared == config.is_shared
             && self.config.keeps_daemons == config.keeps_daemons
     }
 }
@@ -137,10 +139,10 @@ impl ServerEntry {
 }
 
 /// What the config says, other than of servers.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Settings {
     pub search: SearchSettings,
-    pub synonyms: Synonyms,
+    pub synonyms: Arc<Synonyms>,
     pub tools: BTreeMap<String, ToolSettings>,
     pub pins: Vec<String>,
     pub policy: Policy,
@@ -149,10 +151,11 @@ pub(crate) struct Settings {
     /// The names of those whose results are compacted.
     pub compact_servers: Vec<String>,
     pub masker: Masker,
-    pub scripts: ScriptSettings,
+    pub scripts: Arc<ScriptSettings>,
+    pub profiles: Vec<Profile>,
     pub log: LogSettings,
     /// Of every server in the config, in use or not.
-    pub redactors: Vec<Redactor>,
+    pub redactors: Arc<[Redactor]>,
     pub embeddings: Arc<Embeddings>,
 }
 
@@ -233,15 +236,28 @@ impl Snapshot {
 
 /// The current snapshot, and a way to wait for a later one.
 #[derive(Clone, Default)]
-pub(crate) struct Published(watch::Sender<Arc<Snapshot>>);
+pub(crate) struct Published {
+    whole: watch::Sender<Arc<Snapshot>>,
+    lenses: Vec<Arc<Lens>>,
+}
 
 impl Published {
     pub fn current(&self) -> Arc<Snapshot> {
-        self.0.borrow().clone()
+        self.view(&self.whole.borrow())
+    }
+
+    pub fn through(&self, lens: Lens) -> Self {
+        let mut narrower = self.clone();
+        narrower.lenses.push(lens.into());
+        narrower
+    }
+
+    fn view(&self, whole: &Arc<Snapshot>) -> Arc<Snapshot> {
+        self.lenses.iter().fold(whole.clone(), |snapshot, lens| lens.view(&snapshot))
     }
 
     pub fn change(&self, change: impl FnOnce(&mut Snapshot)) {
-        self.0.send_modify(|snapshot| {
+        self.whole.send_modify(|snapshot| {
             let snapshot = Arc::make_mut(snapshot);
             snapshot.derived = Arc::default();
             change(snapshot);
@@ -253,7 +269,7 @@ impl Published {
     }
 
     pub async fn until<T>(&self, find: impl Fn(&Snapshot) -> Option<T>) -> T {
-        toolsift_downstream::until(&self.0, |snapshot| find(snapshot)).await
+        toolsift_downstream::until(&self.whole, |whole| find(&self.view(whole))).await
     }
 
     /// Changes a server, unless the config has put another in its place.

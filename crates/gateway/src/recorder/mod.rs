@@ -126,7 +126,7 @@ impl Gateway {
         // A call that is dropped along with the runtime has nobody to write for it.
         if before == 0 && tokio::runtime::Handle::try_current().is_ok() {
             let (recorder, closing) = (self.recorder.clone(), self.closing.clone());
-            let published = self.published.clone();
+            let published = self.root.as_deref().unwrap_or(self).published.clone();
             self.tasks.spawn(async move {
                 closing.run_until_cancelled(timeout(GATHERING, recorder.is_full.notified())).await;
                 let _ = spawn_blocking(move || or_warn(recorder.write(&published))).await;

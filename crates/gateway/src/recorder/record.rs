@@ -58,6 +58,7 @@ impl Gateway {
             let client = self.recorder.client.get().unwrap_or_else(|| &SHELL).clone();
             let event = Event {
                 outcome: "cancelled".into(),
+                identity: (!self.owner.is_empty()).then(|| self.owner.as_str().into()),
                 is_in_script: reader == Reader::Script,
                 ..Event::new(kind, privacy::opening(subject), client)
             };

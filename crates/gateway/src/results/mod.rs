@@ -14,7 +14,7 @@ use toolsift_store::{Document, Results, Retention};
 
 use crate::{
     CallFailure, CallRequest, Gateway, Route, ToolResult, call::Reader, gateway::or_warn,
-    snapshot::Settings, tools::READ_RESULT,
+    snapshot::Settings, team::owned, tools::READ_RESULT,
 };
 use document::{fits, fits_exactly, glimpse};
 pub use read::{ReadError, ReadRequest};
@@ -190,7 +190,8 @@ impl Gateway {
         getrandom::fill(&mut random).ok().filter(|()| document.bytes() <= keep.bytes)?;
         let (store, document, handle) =
             (self.keeper.store.clone(), document.clone(), crate::letters(&random));
-        let put = move || or_warn(store.put(&handle, &document, keep).map(|()| Some(handle)));
+        let key = owned(&self.owner, &handle);
+        let put = move || or_warn(store.put(&key, &document, keep).map(|()| Some(handle)));
         spawn_blocking(put).await.ok()?
     }
 }

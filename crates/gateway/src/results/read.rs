@@ -7,7 +7,7 @@ use toolsift_shape::fitting;
 use toolsift_store::{Document, Kind, StoreError};
 
 use super::{LONGEST_FILTER, document, retention};
-use crate::{Gateway, ToolResult, call::Reader};
+use crate::{Gateway, ToolResult, call::Reader, team::owned};
 
 /// For the note that says how to go on.
 const NOTE_TOKENS: usize = 40;
@@ -109,7 +109,7 @@ impl Gateway {
     pub(crate) async fn stored(&self, handle: &str) -> Result<Document, ReadError> {
         let settings = self.published.current().settings.clone();
         let (store, keep) = (self.keeper.store.clone(), retention(&settings.results));
-        let handle = handle.trim().trim_start_matches("handle:").trim().to_owned();
+        let handle = owned(&self.owner, handle.trim().trim_start_matches("handle:").trim());
         let get = move || {
             let mut stored = store.get(&handle, keep)?;
             for Document { text, data } in stored.iter_mut().filter(|_| settings.masker.is_on()) {
