@@ -19,6 +19,8 @@ pub struct HttpSettings {
     /// Beside those on loopback, as a browser writes them.
     pub allowed_origins: Vec<String>,
     pub max_sessions: usize,
+    /// Of the servers that identities have to themselves.
+    pub max_processes: usize,
     /// How long a legacy session lasts with no request or stream.
     pub session_timeout: Duration,
     /// How long new requests are still taken after SIGTERM. The default depends on the address.
@@ -36,6 +38,7 @@ impl Default for HttpSettings {
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             max_sessions: 4096,
+            max_processes: 128,
             session_timeout: Duration::from_secs(60 * 60),
             drain_delay: None,
             drain_timeout: Duration::from_secs(20),
@@ -51,6 +54,7 @@ impl HttpSettings {
             "allowed_hosts",
             "allowed_origins",
             "max_sessions",
+            "max_processes",
             "session_timeout",
             "drain_delay",
             "drain_timeout",
@@ -61,6 +65,7 @@ impl HttpSettings {
         };
         let defaults = Self::default();
         let max_sessions = node.read(&["max_sessions"], |most| most.count(1..=1_000_000))?;
+        let max_processes = node.read(&["max_processes"], |most| most.count(1..=100_000))?;
         let session_timeout = node.read(&["session_timeout"], Node::duration)?;
         let drain_timeout = node.read(&["drain_timeout"], Node::duration)?;
         Ok(Self {
@@ -68,6 +73,7 @@ impl HttpSettings {
             allowed_hosts: list("allowed_hosts", host)?,
             allowed_origins: list("allowed_origins", origin)?,
             max_sessions: max_sessions.unwrap_or(defaults.max_sessions),
+            max_processes: max_processes.unwrap_or(defaults.max_processes),
             session_timeout: session_timeout.unwrap_or(defaults.session_timeout),
             drain_delay: node.read(&["drain_delay"], delay)?,
             drain_timeout: drain_timeout.unwrap_or(defaults.drain_timeout),
