@@ -82,7 +82,7 @@ fn a_call_that_outlasts_the_limit_is_ended() {
     let call = client.send_call("s__wait", json!({ "file": home.path("never") }));
     eventually("it is under way", || home.events("s", "call wait").len() == 1);
     gateway.signal(Signal::TERM);
-    assert_snapshot!(client.receive(call).error(), @"");
+    assert_snapshot!(client.receive(call).error(), @"Outcome unknown: the call was sent to server s, but toolsift is shutting down. It may have taken effect, so check before repeating it.");
     assert_eq!(gateway.exit_code(), Some(0));
     assert!(home.read("http.log").contains("calls still run after 100ms"));
 }

@@ -53,7 +53,30 @@ fn metrics_count_without_the_log_and_take_no_label_from_a_client() {
     let metrics = gateway.get("/metrics", &[]).1;
     assert!(metrics.contains(r#"toolsift_call_duration_seconds_bucket{server="s",le="+Inf"} 6"#));
     let is_stable = |line: &&str| !["#", "_bucket", "_sum"].iter().any(|it| line.contains(it));
-    assert_snapshot!(Vec::from_iter(metrics.lines().filter(is_stable)).join("\n"), @"");
+    assert_snapshot!(Vec::from_iter(metrics.lines().filter(is_stable)).join("\n"), @r#"
+    toolsift_call_duration_seconds_count{server=""} 2
+    toolsift_call_duration_seconds_count{server="s"} 6
+    toolsift_calls_total{outcome="denied",server="s"} 1
+    toolsift_calls_total{outcome="ok",server="s"} 3
+    toolsift_calls_total{outcome="server_error",server="s"} 1
+    toolsift_calls_total{outcome="unknown_tool",server=""} 2
+    toolsift_calls_total{outcome="unknown_tool",server="s"} 1
+    toolsift_http_refusals_total{status="401"} 1
+    toolsift_http_requests_in_flight 1
+    toolsift_http_requests_total{status="200"} 11
+    toolsift_http_requests_total{status="202"} 1
+    toolsift_http_requests_total{status="401"} 1
+    toolsift_http_streams 1
+    toolsift_read_duration_seconds_count 1
+    toolsift_reads_total{outcome="expired"} 1
+    toolsift_script_duration_seconds_count 1
+    toolsift_scripts_total{outcome="ok"} 1
+    toolsift_search_duration_seconds_count 1
+    toolsift_searches_total{outcome="ok"} 1
+    toolsift_server_up{server="-broken--"} 0
+    toolsift_server_up{server="s"} 1
+    toolsift_sessions 1
+    "#);
 }
 
 #[test]
@@ -77,7 +100,11 @@ fn the_json_log_has_a_line_for_each_request_and_no_secret() {
         assert!(line["time"].take().is_string() && line["ms"].take().is_number());
         line.to_string()
     });
-    assert_snapshot!(Vec::from_iter(requests).join("\n"), @"");
+    assert_snapshot!(Vec::from_iter(requests).join("\n"), @r#"
+    {"time":null,"level":"info","message":"request","http":"POST","status":200,"method":"tools/call","tool":"call_tool","ms":null,"trace_id":"0af7651916cd43dd8448eb211c80319c"}
+    {"time":null,"level":"info","message":"request","http":"POST","status":401,"ms":null,"refusal":"the token is missing or wrong. Send `Authorization: Bearer TOKEN`"}
+    {"time":null,"level":"info","message":"request","http":"POST","status":400,"method":"a\n\"b","ms":null,"refusal":"Mcp-Session-Id is missing. Send `initialize` to get one"}
+    "#);
 
     let failure: Value = serde_json::from_str(&home.fails(&["serve", "--profile", "x"])).unwrap();
     assert_eq!(failure["level"], "error");

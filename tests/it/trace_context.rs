@@ -83,5 +83,18 @@ fn meta_comes_first_and_what_is_not_valid_is_dropped() {
         assert_eq!(context(&seen["_meta"]), context(&seen["headers"]));
         format!("{case}: {}", seen["headers"]).replace(PARENT, "PARENT").replace(OTHER, "OTHER")
     });
-    assert_snapshot!(lines.join("\n"), @"");
+    assert_snapshot!(lines.join("\n"), @r#"
+    both: {"traceparent":"OTHER","baggage":"b=2"}
+    bad meta: {"traceparent":"PARENT"}
+    two parents: {}
+    two lists: {"baggage":"b=2,c=3"}
+    zeros: {}
+    capitals: {}
+    a fifth field: {}
+    a later version: {"traceparent":"01-11111111111111111111111111111111-2222222222222222-00-x","tracestate":"c=3"}
+    no text: {}
+    a line break: {"traceparent":"OTHER"}
+    no pairs: {"traceparent":"OTHER"}
+    too long: {"traceparent":"OTHER"}
+    "#);
 }

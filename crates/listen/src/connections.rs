@@ -45,7 +45,12 @@ pub(crate) struct Connections {
 
 impl Connections {
     /// Accepts connections until `stop`, and closes the socket.
-    pub async fn accept(&self, socket: TcpListener, routes: Router, stop: impl Future) {
+    pub async fn accept(
+        &self,
+        socket: TcpListener,
+        routes: Router,
+        stop: impl Future<Output = ()>,
+    ) {
         let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
         let accepting = async {
             while let Ok(place) = places.clone().acquire_owned().await {
