@@ -102,7 +102,7 @@ fn a_parked_call_resumes_once_and_only_as_itself() {
     let call = ask("old", json!({ "questions": [form("a")] }));
     let first = client.request("tools/call", call.clone());
     let other = repeated(&ask("old", json!({})), &first);
-    assert_snapshot!(client.request("tools/call", other).error(), @"Not sent: this answers a question that has expired or was answered before. The call that asked it may have taken effect, so check before repeating it.");
+    assert_snapshot!(client.request("tools/call", other).error(), @"Not sent: this answers a question that has expired, was answered before, or came from another replica (replicas need affinity). The call that asked it may have taken effect, so check before repeating it.");
 
     let mut unanswered = call.clone();
     unanswered["requestState"] = first.result()["requestState"].clone();

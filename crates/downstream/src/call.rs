@@ -58,13 +58,13 @@ impl Connection {
     /// Sends `call`, and again with the client's answers for as long as the server asks for more.
     pub async fn call(&self, call: &Call<'_>) -> Result<RawObject, CallError> {
         let Origin { caller, retry, repeats_itself, .. } = call.origin;
-        if self.era() == Era::Legacy {
-            if retry.contains_key("requestState") {
-                return Err(CallError::Stale);
-            }
-            if let Some(level) = caller.log_level.filter(|_| self.logs()) {
-                Box::pin(self.lower_log_level(level)).await;
-            }
+        let is_legacy = self.era() == Era::Legacy;
+        // Such a state is not the server's, which would take the call for a new one.
+        if retry.contains_key("requestState") && (is_legacy || !repeats_itself) {
+            return Err(CallError::Stale);
+        }
+        if let Some(level) = caller.log_level.filter(|_| is_legacy && self.logs()) {
+            Box::pin(self.lower_log_level(level)).await;
         }
         let mut result = self.round(call, retry).await?;
         for _ in 0..MOST_ROUNDS {

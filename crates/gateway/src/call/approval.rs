@@ -7,7 +7,7 @@ use toolsift_downstream::ELICIT;
 use toolsift_wire::Relayed;
 
 use super::{CallFailure, CallRequest, ToolResult};
-use crate::Gateway;
+use crate::{Gateway, service::is_parked_elsewhere};
 
 impl Gateway {
     /// Makes the call, with the user's approval where it needs that.
@@ -17,6 +17,10 @@ impl Gateway {
     ) -> Result<ToolResult, CallFailure> {
         let (result, caller) = (self.call(&mut request).await, &request.origin.caller);
         match result {
+            // Asked again, the user's next answer would go to yet another replica.
+            Err(CallFailure::NeedsApproval(_)) if is_parked_elsewhere(&request.origin.retry) => {
+                return Err(CallFailure::Stale);
+            }
             Err(CallFailure::NeedsApproval(_))
                 if caller.abilities.can_answer(ELICIT, &Value::Null) => {}
             result => return result,

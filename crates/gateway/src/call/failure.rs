@@ -53,8 +53,9 @@ pub enum CallFailure {
     #[error("Server {server} needs the client's input to finish this call, but {reason}.")]
     Unfinished { server: String, reason: String },
     #[error(
-        "Not sent: this answers a question that has expired or was answered before. The call that \
-         asked it may have taken effect, so check before repeating it."
+        "Not sent: this answers a question that has expired, was answered before, or came from \
+         another replica (replicas need affinity). The call that asked it may have taken effect, so \
+         check before repeating it."
     )]
     Stale,
     #[error("Not sent: {whose} is not a jq filter that can run: {cause}.")]

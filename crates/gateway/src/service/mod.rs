@@ -26,7 +26,7 @@ use toolsift_wire::{RAW, RawObject, Stdio, trace};
 use crate::{Gateway, era::fit};
 use exchange::{BACKLOG, Exchange, Reply};
 pub(crate) use lists::List;
-pub(crate) use parked::Parking;
+pub(crate) use parked::{Parking, is_parked_elsewhere};
 pub use session::Service;
 
 /// Of all clients together.

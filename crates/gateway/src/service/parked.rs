@@ -4,7 +4,7 @@
 use std::{
     collections::VecDeque,
     hash::{BuildHasher, RandomState},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError},
 };
 
 use futures::FutureExt;
@@ -18,6 +18,17 @@ use super::exchange::{Exchange, PATIENCE};
 
 /// Past this, the oldest is cancelled.
 const MOST_PARKED: usize = 1024;
+
+const OURS: &str = "toolsift-";
+/// What the handles of this process start with.
+static HERE: LazyLock<String> =
+    LazyLock::new(|| format!("{OURS}{:016x}-", RandomState::new().hash_one(())));
+
+/// Whether `retry` answers a question that another replica asked.
+pub(crate) fn is_parked_elsewhere(retry: &JsonObject) -> bool {
+    let handle = retry.get("requestState").and_then(Value::as_str);
+    handle.is_some_and(|handle| handle.starts_with(OURS) && !handle.starts_with(&*HERE))
+}
 
 #[derive(Default)]
 pub(crate) struct Parking {
@@ -47,7 +58,7 @@ impl Parking {
         let internal = |cause: &dyn ToString| ErrorData::internal_error(cause.to_string(), None);
         let mut random = [0; blake3::OUT_LEN];
         getrandom::fill(&mut random).map_err(|cause| internal(&cause))?;
-        let handle = blake3::Hash::from(random).to_string();
+        let handle = format!("{}{}", *HERE, blake3::Hash::from(random));
         let requests = exchange.open.iter().map(|question| {
             let asked = &question.asked;
             (&question.key, json!({ "method": asked.method, "params": asked.params }))

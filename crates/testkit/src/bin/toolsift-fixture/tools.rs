@@ -41,6 +41,9 @@ impl Fixture {
     pub async fn call(&self, params: &Value, send: Sender<'_>) -> Reply {
         let word = |key: &str| params["arguments"][key].as_str().unwrap_or_default();
         let number = |key: &str| params["arguments"][key].as_i64().unwrap_or_default();
+        if let Some(serial) = params["arguments"]["serial"].as_u64() {
+            self.record(&format!("serial {serial}"));
+        }
         let text = match params["name"].as_str().unwrap_or_default() {
             "raw" => return Reply::Raw(word("result").to_owned()),
             "records" => return self.records(number("size") as usize),
