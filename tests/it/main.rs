@@ -16,6 +16,7 @@ mod faults;
 mod header_marks;
 mod hidden_text;
 mod http;
+mod identities;
 mod idioms;
 mod import;
 mod import_access;
@@ -26,6 +27,7 @@ mod masks;
 #[cfg(target_os = "linux")]
 mod moving;
 mod offers;
+mod oidc;
 #[cfg(target_os = "linux")]
 mod orphans;
 mod passthrough;

@@ -40,7 +40,7 @@ fn the_schema_has_exactly_the_keys_that_the_loader_takes() {
             assert!(forms.iter().any(|form| EXAMPLE.contains(form)), "the example lacks {key}");
         }
     }
-    assert_eq!(tables.len(), 13);
+    assert_eq!(tables.len(), 15);
 }
 
 #[test]

@@ -4,10 +4,10 @@ use toolsift_testkit::{Era, Home, HttpResponse, Listening, eventually};
 
 use crate::home;
 
-const HELLO: &str = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}"#;
-const PING: &str = r#"{"jsonrpc":"2.0","id":2,"method":"ping"}"#;
-const VERSION: &str = "MCP-Protocol-Version";
-const SESSION: &str = "Mcp-Session-Id";
+pub const HELLO: &str = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}"#;
+pub const PING: &str = r#"{"jsonrpc":"2.0","id":2,"method":"ping"}"#;
+pub const VERSION: &str = "MCP-Protocol-Version";
+pub const SESSION: &str = "Mcp-Session-Id";
 
 fn with_server() -> Home {
     let home = home();
@@ -15,31 +15,31 @@ fn with_server() -> Home {
     home
 }
 
-fn modern(method: &str, version: &str, mut params: Value) -> String {
+pub fn modern(method: &str, version: &str, mut params: Value) -> String {
     params["_meta"]["io.modelcontextprotocol/protocolVersion"] = version.into();
     params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
     json!({ "jsonrpc": "2.0", "id": 7, "method": method, "params": params }).to_string()
 }
 
-fn call(name: &str, arguments: Value) -> Value {
+pub fn call(name: &str, arguments: Value) -> Value {
     json!({ "name": "call_tool", "arguments": { "name": name, "arguments": arguments } })
 }
 
-fn post_modern(gateway: &Listening, params: Value) -> HttpResponse {
+pub fn post_modern(gateway: &Listening, params: Value) -> HttpResponse {
     let headers =
         [(VERSION, "2026-07-28"), ("Mcp-Method", "tools/call"), ("Mcp-Name", "call_tool")];
     gateway.request("POST", &headers, &modern("tools/call", "2026-07-28", params))
 }
 
-fn open_session(gateway: &Listening) -> String {
+pub fn open_session(gateway: &Listening) -> String {
     gateway.request("POST", &[], HELLO).headers["mcp-session-id"].clone()
 }
 
-fn ping(gateway: &Listening, session: &str) -> u16 {
+pub fn ping(gateway: &Listening, session: &str) -> u16 {
     gateway.request("POST", &[(SESSION, session)], PING).status
 }
 
-fn outcome(response: HttpResponse) -> String {
+pub fn outcome(response: HttpResponse) -> String {
     let status = response.status;
     let message: Value =
         response.messages().last().map_or(Value::Null, |line| serde_json::from_str(&line).unwrap());
@@ -292,7 +292,7 @@ fn a_request_that_breaks_the_transports_rules_is_told_why() {
     405 id null -32600 send messages with POST
     400 id null -32600 Mcp-Session-Id is missing. Send `initialize` to get one
     400 id 2 -32600 Mcp-Session-Id is missing. Send `initialize` to get one
-    404 id 2 -32600 the session has ended. Send `initialize` again
+    404 id 2 -32600 the session has ended, or is on another replica. Send `initialize` again. Behind a load balancer, the likely cause is a lack of session affinity
     400 id 2 -32600 MCP-Protocol-Version must be one of 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28
     406 id null -32600 Accept must list text/event-stream
     415 id null -32600 Content-Type must be application/json

@@ -24,7 +24,7 @@ pub enum EditError {
 pub struct Editor {
     file: Change,
     has_crlf: bool,
-    document: DocumentMut,
+    pub(crate) document: DocumentMut,
 }
 
 impl Editor {

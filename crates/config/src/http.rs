@@ -5,7 +5,8 @@ use std::time::Duration;
 use url::{Host, Position, Url};
 
 use crate::{
-    Config, Environment, Launch, Mistake, Secret, server::is_basic, tree::Node, variables::Expander,
+    Config, Environment, Launch, Limits, Mistake, Secret, server::is_basic, tree::Node,
+    variables::Expander,
 };
 
 pub const HTTP_TOKEN_VARIABLE: &str = "TOOLSIFT_HTTP_TOKEN";
@@ -21,6 +22,8 @@ pub struct HttpSettings {
     pub max_sessions: usize,
     /// How long a legacy session lasts with no request or stream.
     pub session_timeout: Duration,
+    /// On `token`.
+    pub limits: Limits,
     /// The variables that `token` is made of.
     token_variables: Vec<String>,
 }
@@ -33,6 +36,7 @@ impl Default for HttpSettings {
             allowed_origins: Vec::new(),
             max_sessions: 4096,
             session_timeout: Duration::from_secs(60 * 60),
+            limits: Limits::NONE,
             token_variables: Vec::new(),
         }
     }
@@ -46,6 +50,8 @@ impl HttpSettings {
             "allowed_origins",
             "max_sessions",
             "session_timeout",
+            "requests_per_minute",
+            "concurrency",
         ])?;
         let list = |key, item: fn(Node) -> Result<String, Mistake>| {
             let items = node.read(&[key], Node::items)?.unwrap_or_default();
@@ -60,6 +66,8 @@ impl HttpSettings {
             allowed_origins: list("allowed_origins", origin)?,
             max_sessions: max_sessions.unwrap_or(defaults.max_sessions),
             session_timeout: session_timeout.unwrap_or(defaults.session_timeout),
+            // Here, `max_sessions` is for all identities together.
+            limits: Limits { max_sessions: usize::MAX, ..defaults.limits.read(node)? },
             token_variables: expander.used.into_keys().filter(|name| !is_basic(name)).collect(),
         })
     }

@@ -15,6 +15,7 @@ pub mod import;
 mod launch;
 mod names;
 mod native;
+mod oidc;
 mod paths;
 mod policy;
 mod results;
@@ -32,9 +33,10 @@ pub use client::{CLIENTS, Client};
 pub use edit::{EditError, Editor};
 pub use error::{ConfigError, Mistake};
 pub use http::{HTTP_TOKEN_VARIABLE, HttpSettings};
-pub use identity::Identity;
+pub use identity::{Identities, Identity, Limits, Named, TokenHash};
 pub use launch::{LINEAGE_VARIABLE, Launch, LoginPlace, OAuth, Program, Remote, Transport};
 pub use names::{is_safe, safe_name};
+pub use oidc::{Oidc, TokenRules};
 pub use paths::{Paths, create_private_folder};
 pub use policy::{Patterns, Policy, Profile};
 pub use results::{Mask, ResultSettings};
@@ -65,6 +67,7 @@ pub struct Config {
     pub scripts: ScriptSettings,
     pub log: LogSettings,
     pub http: HttpSettings,
+    pub identities: Identities,
     pub policy: Policy,
     pub profiles: Vec<Profile>,
     /// What it was read from.

@@ -1,8 +1,8 @@
 //! Our own TOML. Every mistake stops the load.
 
 use crate::{
-    Config, Environment, HttpSettings, Mistake, OAuth, Policy, Profile, Secret, Timeouts,
-    ToolFilter, Transport, Trust, Unavailable,
+    Config, Environment, HttpSettings, Identities, Mistake, OAuth, Policy, Profile, Secret,
+    Timeouts, ToolFilter, Transport, Trust, Unavailable,
     server::{Draft, base_folder, read_env_file},
     settings,
     source::Source,
@@ -22,6 +22,8 @@ const SECTIONS: &[&str] = &[
     "scripts",
     "log",
     "http",
+    "identities",
+    "oidc",
     "policy",
     "profiles",
     "env_file",
@@ -69,6 +71,7 @@ pub(crate) fn read(
     for profile in root.read(&["profiles"], Node::members)?.unwrap_or_default() {
         config.profiles.push(Profile::read(profile, &keys)?);
     }
+    config.identities = Identities::read(root, &config.profiles)?;
     let drafts = servers.into_iter().map(|node| {
         Ok(Draft {
             shared_variables: shared.clone().unwrap_or_default(),

@@ -8,7 +8,7 @@ use tokio::{
     time::Instant,
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use toolsift_config::{Config, Paths, ServerConfig};
+use toolsift_config::{Config, Identities, Paths, ServerConfig};
 use toolsift_downstream::{Audience, Era, Host, Observer, Server};
 use toolsift_search::Synonyms;
 use toolsift_store::{Failure, Listing, Results, Store, StoreError};
@@ -43,6 +43,7 @@ pub struct Gateway {
     /// Likewise for lists, and it ends here.
     pub(crate) first_list: OnceLock<Instant>,
     pub(crate) audience: watch::Sender<Audience>,
+    pub(crate) identities: watch::Sender<Arc<Identities>>,
     pub(crate) requests: Semaphore,
     pub(crate) parking: Arc<Parking>,
     pub(crate) links: Links,
@@ -67,6 +68,7 @@ impl Gateway {
             first_search: OnceLock::new(),
             first_list: OnceLock::new(),
             audience: Default::default(),
+            identities: Default::default(),
             requests: Semaphore::new(MAX_REQUESTS),
             parking: Arc::default(),
             links: Links::default(),
@@ -92,6 +94,7 @@ impl Gateway {
             results,
             masks,
             scripts,
+            identities,
             ..
         } = config;
         let mut seen = std::collections::HashSet::new();
@@ -166,6 +169,7 @@ impl Gateway {
                 .into(),
             );
         });
+        self.identities.send_replace(identities.into());
     }
 
     /// Lists every tool to clients, in place of our own.

@@ -6,8 +6,11 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use tokio::{sync::Mutex, time::sleep};
-use toolsift_config::{Config, ConfigError};
+use tokio::{
+    sync::{Mutex, watch},
+    time::sleep,
+};
+use toolsift_config::{Config, ConfigError, Identities};
 use toolsift_downstream::{Audience, until};
 use toolsift_shape::text::one_line;
 
@@ -106,6 +109,16 @@ impl Gateway {
     /// Applies any edit or approval, so that it holds for the very next request.
     pub(crate) async fn follow_config(self: &Arc<Self>) {
         self.follow_approvals();
+        self.follow_edits().await;
+    }
+
+    /// Who may use it over HTTP, by the config that is in force.
+    pub fn identities(&self) -> watch::Receiver<Arc<Identities>> {
+        self.identities.subscribe()
+    }
+
+    /// Applies any edit of the config.
+    pub async fn follow_edits(self: &Arc<Self>) {
         let Some(source) = self.source.get() else { return };
         let mut seen = source.seen.lock().await;
         // A broken config may be mended in a file that the last good one did not name.
@@ -120,7 +133,8 @@ impl Gateway {
             if let Ok(config) = &loaded {
                 files.clone_from(&config.files);
                 is_in_doubt = seen.has_any_shrunk()
-                    || config.policy != self.published.current().settings.policy;
+                    || config.policy != self.published.current().settings.policy
+                    || config.identities != **self.identities.borrow();
             }
             // Files that have come or gone are stamped, and read again, without a wait.
             let has_same_files = before.files == files;

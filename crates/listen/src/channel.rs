@@ -21,6 +21,8 @@ use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use toolsift_wire::During;
 
+use crate::limiter::Turn;
+
 /// How many messages may wait for a client, on each stream.
 const BACKLOG: usize = 64;
 
@@ -82,12 +84,15 @@ pub(crate) struct Channel {
     requests: Requests,
 }
 
-/// The stream of each request that has not been answered.
+/// The stream of each request that has not been answered. Its turn is here too, since it runs on
+/// when its client leaves.
 #[derive(Clone, Default)]
-struct Requests(Arc<Mutex<HashMap<RequestId, Outbox>>>);
+struct Requests(Arc<Mutex<HashMap<RequestId, Open>>>);
+
+type Open = (Outbox, Option<Turn>);
 
 impl Requests {
-    fn lock(&self) -> MutexGuard<'_, HashMap<RequestId, Outbox>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<RequestId, Open>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -113,6 +118,7 @@ impl Channel {
     pub async fn deliver(
         &self,
         message: ClientJsonRpcMessage,
+        turn: Option<Turn>,
     ) -> Result<Option<Messages>, ErrorData> {
         // First, since the client may leave during the wait.
         let place = self.inbox.reserve().await;
@@ -125,7 +131,7 @@ impl Channel {
                     return Err(ErrorData::invalid_request("this id is in use", None));
                 }
                 let (outbox, messages) = mpsc::channel(BACKLOG);
-                requests.insert(request.id.clone(), outbox);
+                requests.insert(request.id.clone(), (outbox, turn));
                 stream = Some(messages);
             }
             // A cancelled request gets no answer that would end its stream.
@@ -159,13 +165,16 @@ impl Transport<RoleServer> for Sorter {
         let mut requests = self.requests.lock();
         let during = |extensions: &Extensions| {
             let ours = extensions.get().map(|During(id)| id);
-            requests.get(ours.or(extensions.get().map(|OriginatingRequestId(id)| id))?).cloned()
+            let id = ours.or(extensions.get().map(|OriginatingRequestId(id)| id))?;
+            requests.get(id).map(|(stream, _)| stream.clone())
         };
         let stream = match &message {
             JsonRpcMessage::Request(sent) => during(sent.request.extensions()),
             JsonRpcMessage::Notification(sent) => during(sent.notification.extensions()),
-            JsonRpcMessage::Response(sent) => requests.remove(&sent.id),
-            JsonRpcMessage::Error(sent) => sent.id.as_ref().and_then(|id| requests.remove(id)),
+            JsonRpcMessage::Response(sent) => requests.remove(&sent.id).map(|open| open.0),
+            JsonRpcMessage::Error(sent) => {
+                sent.id.as_ref().and_then(|id| Some(requests.remove(id)?.0))
+            }
         };
         let unrelated = self.unrelated.clone();
         async move {

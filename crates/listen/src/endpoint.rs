@@ -14,12 +14,17 @@ use rmcp::{
     model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage},
     transport::common::http_header::{EVENT_STREAM_MIME_TYPE, HEADER_SESSION_ID, JSON_MIME_TYPE},
 };
+use toolsift_config::Identity;
 use toolsift_wire::{MAX_MESSAGE_BYTES, Results, Side, too_large};
 
 use crate::{
     channel::serve_once,
+    door::Door,
     guard::Guard,
     headers::{Era, check_mirrored, era, names_media_type},
+    limiter::{Limiter, Turn, is_subscription},
+    metadata,
+    pass::Pass,
     refusal::Refusal,
     reply,
     sessions::Sessions,
@@ -29,30 +34,68 @@ const BODY_TIME: Duration = Duration::from_secs(120);
 
 pub(crate) struct Endpoint<S> {
     pub guard: Guard,
+    pub door: Door,
+    pub limiter: Limiter,
     pub sessions: Sessions,
-    pub new_handler: Box<dyn Fn() -> S + Send + Sync>,
+    pub new_handler: NewHandler<S>,
 }
 
+type NewHandler<S> = Box<dyn Fn(&Identity) -> S + Send + Sync>;
+
 impl<S: ServerHandler> Endpoint<S> {
+    pub async fn admit(&self, headers: &HeaderMap) -> Result<Pass, Refusal> {
+        self.guard.check(headers)?;
+        self.door.admit(headers).await
+    }
+
     pub async fn answer(&self, request: Request) -> Result<Response, Refusal> {
+        let pass = self.admit(request.headers()).await?;
+        let response = tokio::select! {
+            biased;
+            response = self.answer_to(&pass, request) => response?,
+            () = pass.clone().revoked() => {
+                return Err(Refusal::new(StatusCode::UNAUTHORIZED, "the token's access has changed"));
+            }
+        };
+        Ok(reply::until(response, pass.revoked()))
+    }
+
+    /// Tells a client without a token where to get one.
+    pub async fn describe(&self, request: Request) -> Result<Response, Refusal> {
+        let (request, _) = request.into_parts();
+        self.guard.check(&request.headers)?;
+        let all = self.door.identities().await;
+        let document = |oidc| metadata::document(oidc, &request.headers, request.uri.path());
+        Ok(match all.oidc.as_ref().and_then(document) {
+            Some(it) => ([(header::CONTENT_TYPE, JSON_MIME_TYPE)], it.to_string()).into_response(),
+            None => StatusCode::NOT_FOUND.into_response(),
+        })
+    }
+
+    async fn answer_to(&self, pass: &Pass, request: Request) -> Result<Response, Refusal> {
         let (request, body) = request.into_parts();
         let headers = &request.headers;
-        self.guard.admit(headers)?;
         match request.method {
-            Method::POST => self.post(headers, body).await,
+            Method::POST => self.post(pass, headers, body).await,
             Method::GET if era(headers, None)? == Era::Legacy => {
                 must_accept(headers, EVENT_STREAM_MIME_TYPE)?;
-                Ok(reply::events(self.sessions.find(headers)?.listen()))
+                let messages = self.sessions.find(pass, headers)?.listen();
+                Ok(reply::events(messages.take_until(pass.expired())))
             }
             Method::DELETE if era(headers, None)? == Era::Legacy => {
-                self.sessions.end(&self.sessions.find(headers)?.id);
+                self.sessions.end(&self.sessions.find(pass, headers)?.id);
                 Ok(StatusCode::OK.into_response())
             }
             _ => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "send messages with POST")),
         }
     }
 
-    async fn post(&self, headers: &HeaderMap, body: Body) -> Result<Response, Refusal> {
+    async fn post(
+        &self,
+        pass: &Pass,
+        headers: &HeaderMap,
+        body: Body,
+    ) -> Result<Response, Refusal> {
         must_accept(headers, JSON_MIME_TYPE)?;
         must_accept(headers, EVENT_STREAM_MIME_TYPE)?;
         if !names_media_type(headers, header::CONTENT_TYPE, JSON_MIME_TYPE) {
@@ -71,18 +114,31 @@ impl<S: ServerHandler> Endpoint<S> {
             JsonRpcMessage::Request(request) => Some(request.id.clone()),
             _ => None,
         };
+        let admit = |request: &_| self.limiter.admit(&pass.identity.name, pass.limits, request);
         let answer = async move {
             match (era(headers, Some(&message))?, message) {
                 (Era::Legacy, message) => {
                     drop(body);
-                    self.post_to_session(headers, message).await
+                    let turn = match &message {
+                        JsonRpcMessage::Request(sent) => Some(admit(&sent.request)?),
+                        _ => None,
+                    };
+                    self.post_to_session(pass, headers, message, turn).await
                 }
                 (Era::Modern, JsonRpcMessage::Request(request)) => {
-                    let handler = (self.new_handler)();
+                    let turn = admit(&request.request)?;
+                    let handler = (self.new_handler)(&pass.identity);
                     check_mirrored(headers, &body, &handler)?;
                     drop(body);
+                    // A call may outlast its token, but what has no end of its own may not.
+                    let expired = is_subscription(&request.request).then(|| pass.expired());
                     let (messages, cancels) = serve_once(handler, request);
-                    Ok(reply::answer(messages, Era::Modern, cancels).await)
+                    let end = move |answer: &_| {
+                        turn.end(answer);
+                        drop(cancels);
+                    };
+                    let response = reply::answer(messages, Era::Modern, end).await;
+                    Ok(expired.into_iter().fold(response, reply::until))
                 }
                 // Without a session, there is nothing that it could refer to.
                 (Era::Modern, _) => Ok(StatusCode::ACCEPTED.into_response()),
@@ -93,20 +149,22 @@ impl<S: ServerHandler> Endpoint<S> {
 
     async fn post_to_session(
         &self,
+        pass: &Pass,
         headers: &HeaderMap,
         message: ClientJsonRpcMessage,
+        turn: Option<Turn>,
     ) -> Result<Response, Refusal> {
         let is_opening = matches!(&message, JsonRpcMessage::Request(sent)
             if matches!(sent.request, ClientRequest::InitializeRequest(_)));
         let session = match is_opening {
-            true => self.sessions.start((self.new_handler)())?,
-            false => self.sessions.find(headers)?,
+            true => self.sessions.start(pass, (self.new_handler)(&pass.identity))?,
+            false => self.sessions.find(pass, headers)?,
         };
-        let Some(messages) = session.channel.deliver(message).await? else {
+        let Some(messages) = session.channel.deliver(message, turn).await? else {
             return Ok(StatusCode::ACCEPTED.into_response());
         };
         let id = is_opening.then(|| [(HEADER_SESSION_ID, session.id.clone())]);
-        Ok((id, reply::answer(messages, Era::Legacy, session).await).into_response())
+        Ok((id, reply::answer(messages, Era::Legacy, |_| drop(session)).await).into_response())
     }
 }
 

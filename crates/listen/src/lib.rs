@@ -2,18 +2,26 @@
 //!
 //! rmcp's own server answers a call only with a typed result, which loses bytes. So this crate
 //! does the framing and leaves the protocol to rmcp. A [`Listener`] admits a request past its
-//! guard, and hands the message to a channel: a handler that rmcp runs for a whole legacy
-//! session, or for one modern request. What comes back is the reply, as JSON or as a stream.
+//! guard, learns its identity at the door, and within that identity's limits hands the message to
+//! a channel: a handler that rmcp runs for a whole legacy session, or for one modern request.
+//! What comes back is the reply, as JSON or as a stream.
 
 mod channel;
+mod door;
 mod endpoint;
 mod guard;
 mod headers;
+mod keys;
+mod limiter;
 mod listener;
+mod metadata;
+mod oidc;
+mod pass;
 mod refusal;
 mod reply;
 mod sessions;
 mod token;
 
+pub use door::{Admission, OwnToken};
 pub use listener::{Address, ListenError, Listener};
-pub use token::{TokenError, stored_token};
+pub use token::{TokenError, new_token, stored_token};

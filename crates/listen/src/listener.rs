@@ -8,7 +8,11 @@ use std::{
     time::Duration,
 };
 
-use axum::{Router, extract::Request, routing::any};
+use axum::{
+    Router,
+    extract::Request,
+    routing::{any, get},
+};
 use hyper::server::conn::http1;
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
@@ -19,11 +23,18 @@ use tokio::{
     net::{TcpListener, TcpSocket},
     sync::Semaphore,
 };
-use toolsift_config::{HttpSettings, Secret};
+use toolsift_config::{HttpSettings, Identity};
 
-use crate::{endpoint::Endpoint, guard::Guard, sessions::Sessions};
+use crate::{
+    door::{Admission, Door},
+    endpoint::Endpoint,
+    guard::Guard,
+    limiter::Limiter,
+    metadata::WELL_KNOWN,
+    sessions::Sessions,
+};
 
-const PATH: &str = "/mcp";
+pub(crate) const PATH: &str = "/mcp";
 const MOST_CONNECTIONS: usize = 16_384;
 const BACKLOG: u32 = 4096;
 const MAX_HEADER_BYTES: usize = 256 << 10;
@@ -85,16 +96,23 @@ impl Listener {
     pub async fn serve<S: ServerHandler>(
         self,
         settings: &HttpSettings,
-        token: &Secret,
-        new_handler: impl Fn() -> S + Send + Sync + 'static,
+        admission: Admission,
+        new_handler: impl Fn(&Identity) -> S + Send + Sync + 'static,
     ) {
         let endpoint = Arc::new(Endpoint {
-            guard: Guard::new(settings, token, self.address.ip()),
+            guard: Guard::new(settings, self.address.ip()),
+            door: Door::new(admission, settings.limits),
+            limiter: Limiter::default(),
             sessions: Sessions::new(settings),
             new_handler: Box::new(new_handler),
         });
+        let describer = endpoint.clone();
+        let describe = get(move |request| async move { describer.describe(request).await });
+        let routes = Router::new()
+            .route(WELL_KNOWN, describe.clone())
+            .route(&format!("{WELL_KNOWN}/{{*path}}"), describe);
         let answer = move |request: Request| async move { endpoint.answer(request).await };
-        let service = TowerToHyperService::new(Router::new().route(PATH, any(answer)));
+        let service = TowerToHyperService::new(routes.route(PATH, any(answer)));
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME);
         http.max_buf_size(MAX_HEADER_BYTES);

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use axum::{
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderName, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
 use rmcp::{
@@ -16,11 +16,16 @@ pub(crate) struct Refusal {
     status: StatusCode,
     error: Box<ErrorData>,
     id: Option<RequestId>,
+    header: Option<(HeaderName, HeaderValue)>,
 }
 
 impl Refusal {
     pub fn new(status: StatusCode, cause: impl Into<Cow<'static, str>>) -> Self {
         Self { status, ..ErrorData::invalid_request(cause, None).into() }
+    }
+
+    pub fn with(self, name: HeaderName, value: String) -> Self {
+        Self { header: value.try_into().ok().map(|value| (name, value)), ..self }
     }
 
     /// As the answer to the request `id`.
@@ -31,7 +36,7 @@ impl Refusal {
 
 impl From<ErrorData> for Refusal {
     fn from(error: ErrorData) -> Self {
-        Self { status: StatusCode::BAD_REQUEST, error: error.into(), id: None }
+        Self { status: StatusCode::BAD_REQUEST, error: error.into(), id: None, header: None }
     }
 }
 
@@ -40,12 +45,13 @@ impl IntoResponse for Refusal {
         tracing::info!("refused a request with {}: {}", self.status, self.error.message);
         let message = ServerJsonRpcMessage::error(*self.error, self.id);
         let mut response = reply::json(self.status, &message);
-        let (name, value) = match self.status {
-            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
-            StatusCode::METHOD_NOT_ALLOWED => (header::ALLOW, "POST"),
-            _ => return response,
+        let usual = match self.status {
+            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            StatusCode::METHOD_NOT_ALLOWED => Some((header::ALLOW, "POST")),
+            _ => None,
         };
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        let usual = usual.map(|(name, value)| (name, HeaderValue::from_static(value)));
+        response.headers_mut().extend(self.header.or(usual));
         response
     }
 }

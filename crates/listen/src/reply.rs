@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::{
-    body::Body,
+    body::{Body, HttpBody},
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -22,22 +22,26 @@ use crate::{channel::Messages, headers::Era};
 const QUICK: Duration = Duration::from_secs(2);
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
-/// Plain JSON if the answer comes first and soon, and otherwise a stream. `held` is dropped
-/// when the answer is out or the client has left.
+/// Plain JSON if the answer comes first and soon, and otherwise a stream. `end` gets the answer,
+/// and is dropped if the client leaves before.
 pub(crate) async fn answer(
     mut messages: Messages,
     era: Era,
-    held: impl Send + 'static,
+    end: impl FnOnce(&ServerJsonRpcMessage) + Send + 'static,
 ) -> Response {
     let first = timeout(QUICK, messages.recv()).await.ok().flatten();
     if let Some(message) = first.as_deref().filter(|message| is_answer(message)) {
+        end(message);
         return json(status(message, era), message);
     }
-    let rest = stream::unfold(Some((messages, held)), |open| async move {
-        let (mut messages, held) = open?;
+    let rest = stream::unfold(Some((messages, end)), |open| async move {
+        let (mut messages, end) = open?;
         let message = messages.recv().await?;
-        let open = (!is_answer(&message)).then_some((messages, held));
-        Some((message, open))
+        if is_answer(&message) {
+            end(&message);
+            return Some((message, None));
+        }
+        Some((message, Some((messages, end))))
     });
     events(stream::iter(first).chain(rest))
 }
@@ -66,6 +70,17 @@ pub(crate) fn events(
         ("x-accel-buffering", "no"),
     ];
     (headers, Body::from_stream(frames)).into_response()
+}
+
+/// Cuts a stream off at `end`. Any other response is whole already.
+pub(crate) fn until(
+    response: Response,
+    end: impl Future<Output: Send> + Send + 'static,
+) -> Response {
+    response.map(|body| match body.size_hint().exact() {
+        Some(_) => body,
+        None => Body::from_stream(body.into_data_stream().take_until(end)),
+    })
 }
 
 fn encode(message: &ServerJsonRpcMessage) -> serde_json::Result<Vec<u8>> {

@@ -1,4 +1,4 @@
-//! Legacy sessions: bounded in number, and ended when idle.
+//! Legacy sessions: each its identity's own, bounded in number, and ended when idle.
 
 use std::{
     ops::Deref,
@@ -15,11 +15,13 @@ use rmcp::{
 };
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use toolsift_config::HttpSettings;
+use toolsift_config::{HttpSettings, Identity};
 
 use crate::{
     channel::{Channel, Messages},
     headers::single,
+    limiter::too_many,
+    pass::Pass,
     refusal::Refusal,
     token::unguessable,
 };
@@ -32,6 +34,7 @@ pub(crate) struct Sessions {
 
 pub(crate) struct Session {
     pub id: String,
+    owner: Identity,
     pub channel: Channel,
     unrelated: tokio::sync::Mutex<Messages>,
     ended: CancellationToken,
@@ -57,35 +60,43 @@ impl Sessions {
         }
     }
 
-    pub fn start(&self, handler: impl ServerHandler) -> Result<Visit, Refusal> {
-        if self.open.len() >= self.most {
-            self.end_idlest()?;
-        }
+    pub fn start(&self, pass: &Pass, handler: impl ServerHandler) -> Result<Visit, Refusal> {
+        self.make_room(pass)?;
         let id =
             unguessable().map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
         let ended = CancellationToken::new();
         let (channel, unrelated) = Channel::open(handler, ended.clone());
         let activity = Mutex::new(Activity { visits: 0, last: Instant::now(), listener: None });
+        let owner = pass.identity.clone();
         let session =
-            Arc::new(Session { id, channel, unrelated: unrelated.into(), ended, activity });
+            Arc::new(Session { id, owner, channel, unrelated: unrelated.into(), ended, activity });
         self.open.insert(session.id.clone(), session.clone());
         let visit = Visit::new(&session);
         let (open, timeout) = (self.open.clone(), self.timeout);
+        let revoked = pass.for_session().revoked();
         tokio::spawn(async move {
-            session.ended.run_until_cancelled(session.expired(timeout)).await;
+            tokio::select! {
+                () = session.ended.cancelled() => {}
+                () = session.expired(timeout) => {}
+                () = revoked => {}
+            }
             session.ended.cancel();
             open.remove(&session.id);
         });
         Ok(visit)
     }
 
-    pub fn find(&self, headers: &HeaderMap) -> Result<Visit, Refusal> {
+    /// To anyone but its owner, a session does not exist.
+    pub fn find(&self, pass: &Pass, headers: &HeaderMap) -> Result<Visit, Refusal> {
         let id = single(headers, HEADER_SESSION_ID)?.ok_or_else(|| {
             let cause = format!("{HEADER_SESSION_ID} is missing. Send `initialize` to get one");
             Refusal::new(StatusCode::BAD_REQUEST, cause)
         })?;
-        self.open.get(id).map(|session| Visit::new(&session)).ok_or_else(|| {
-            Refusal::new(StatusCode::NOT_FOUND, "the session has ended. Send `initialize` again")
+        let own = self.open.get(id).filter(|session| session.owner == pass.identity);
+        own.map(|session| Visit::new(&session)).ok_or_else(|| {
+            let cause = "the session has ended, or is on another replica. Send `initialize` again. \
+                         Behind a load balancer, the likely cause is a lack of session affinity";
+            Refusal::new(StatusCode::NOT_FOUND, cause)
         })
     }
 
@@ -95,10 +106,27 @@ impl Sessions {
         }
     }
 
-    /// Many clients leave without saying so, and must not keep new ones out.
-    fn end_idlest(&self) -> Result<(), Refusal> {
-        let idle = self.open.iter().filter_map(|one| Some((one.idle_for()?, one.id.clone())));
+    /// Many clients leave without saying so, and must not keep new ones out. An identity only
+    /// ever ends its own.
+    fn make_room(&self, pass: &Pass) -> Result<(), Refusal> {
+        let share = match pass.is_alone {
+            true => usize::MAX,
+            false => pass.limits.max_sessions.min(self.most.div_ceil(2)),
+        };
+        if self.open.len() < share.min(self.most) {
+            return Ok(());
+        }
+        let own = || self.open.iter().filter(|one| one.owner.name == pass.identity.name);
+        let has_its_share = own().count() >= share;
+        if !has_its_share && self.open.len() < self.most {
+            return Ok(());
+        }
+        let idle = own().filter_map(|one| Some((one.idle_for()?, one.id.clone())));
         let (_, id) = idle.max().ok_or_else(|| {
+            if has_its_share {
+                let cause = format!("this identity is at its limit of {share} sessions in use");
+                return too_many(&cause, "max_sessions", Duration::ZERO);
+            }
             let cause = format!("all {} sessions are in use. Raise `max_sessions`", self.most);
             Refusal::new(StatusCode::SERVICE_UNAVAILABLE, cause)
         })?;

@@ -1,4 +1,4 @@
-//! The token that is made when the user has set none.
+//! The tokens that we make: for an identity, and for a gateway whose user has set none.
 
 use std::{
     fs,
@@ -54,6 +54,11 @@ fn read(path: &Path) -> io::Result<Secret> {
         "" => Err(io::Error::other("it is empty")),
         token => Ok(token.to_owned().into()),
     }
+}
+
+/// Its prefix lets a scanner for leaked secrets know it.
+pub fn new_token() -> io::Result<Secret> {
+    Ok(format!("toolsift_{}", unguessable()?).into())
 }
 
 pub(crate) fn unguessable() -> io::Result<String> {

@@ -7,6 +7,7 @@ use std::{
     net::{Shutdown, TcpStream},
     process::{Child, Command},
     sync::{Arc, mpsc},
+    time::Instant,
 };
 
 use serde_json::{Value, json};
@@ -49,7 +50,12 @@ impl Home {
         self.listen_with(self.command(&[&["serve", "--http", "0"], options].concat()))
     }
 
-    /// The token is the stored one. Where another is set, the test must fill it in.
+    /// Makes a token with `toolsift token`: a name, and its options.
+    pub fn token(&self, arguments: &[&str]) -> String {
+        self.ok(&[&["token"], arguments].concat()).trim().to_owned()
+    }
+
+    /// The token is the stored one. For another, use [`Listening::with_token`].
     pub fn listen_with(&self, mut command: Command) -> Listening {
         let mut process =
             Process(command.stderr(File::create(self.path("http.log")).unwrap()).spawn().unwrap());
@@ -71,6 +77,17 @@ impl Listening {
         self.process.0.id()
     }
 
+    /// The same gateway, for the holder of `token`.
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: token.to_owned(), ..self.clone() }
+    }
+
+    /// The status and the body.
+    pub fn get(&self, path: &str, headers: &[(&str, &str)]) -> (u16, String) {
+        let mut response = HttpResponse::read(self.send_to("GET", path, headers, "")).unwrap();
+        (response.status, io::read_to_string(&mut response.body).unwrap())
+    }
+
     pub fn client(&self, era: Era) -> Client {
         self.client_with(era, json!({}))
     }
@@ -85,6 +102,10 @@ impl Listening {
 
     /// Sends a request without waiting. `headers` replace the usual ones; an empty one is left out.
     pub fn send(&self, method: &str, headers: &[(&str, &str)], body: &str) -> TcpStream {
+        self.send_to(method, "/mcp", headers, body)
+    }
+
+    fn send_to(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> TcpStream {
         let (bearer, length) = (format!("Bearer {}", self.token), body.len().to_string());
         let usual = [
             ("Host", self.address.as_str()),
@@ -99,7 +120,7 @@ impl Listening {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         // In HTTP/1.0 a body is never chunked.
-        let request = format!("{method} /mcp HTTP/1.0\r\n{headers}\r\n{body}");
+        let request = format!("{method} {path} HTTP/1.0\r\n{headers}\r\n{body}");
         stream.write_all(request.as_bytes()).unwrap();
         stream
     }
@@ -117,6 +138,13 @@ impl HttpResponse {
         let header = |line: String| line.split_once(": ").map(|(a, b)| (a.into(), b.into()));
         let headers = lines.map_while(header).collect();
         Some(Self { status, headers, body })
+    }
+
+    /// The body, once it has ended. A stream's comments would keep a read from timing out.
+    pub fn rest(self) -> String {
+        let deadline = Instant::now() + PATIENCE;
+        let lines = self.body.lines().map(Result::unwrap);
+        lines.inspect(|_| assert!(Instant::now() < deadline, "it never ended")).collect()
     }
 
     /// Each message as it arrives, from JSON or from a stream.

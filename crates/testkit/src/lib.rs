@@ -7,6 +7,7 @@
 mod client;
 mod home;
 mod http;
+mod issuer;
 #[cfg(target_os = "linux")]
 mod orphans;
 mod records;
@@ -19,6 +20,7 @@ use std::{
 pub use client::{Client, Era, Reply};
 pub use home::{Home, Output, Remote};
 pub use http::{HttpResponse, Listening};
+pub use issuer::{Issuer, SigningKey};
 #[cfg(target_os = "linux")]
 pub use orphans::{adopt_orphans, has_children};
 pub use records::records;

@@ -56,14 +56,23 @@ impl RawObject {
         self.0.iter().map(|(key, text)| key.len() + text.len() + 4).sum()
     }
 
-    /// Writes the object that `result` carries, if it is one of ours, after `opening`.
-    pub(crate) fn written(result: &ServerResult, opening: &str) -> Option<String> {
-        let ServerResult::CustomResult(CustomResult(Value::Array(parts))) = result else {
-            return None;
-        };
-        let members = parts.get(1..)?.as_chunks().0.iter();
-        Some(write(opening, members.filter_map(|[key, text]| key.as_str().zip(text.as_str()))))
+    /// The text of a member of the object that `result` carries, if it is one of ours.
+    pub fn peek<'a>(result: &'a ServerResult, key: &str) -> Option<&'a str> {
+        carried(result)?.filter(|(own, _)| *own == key).last().map(|(_, text)| text)
     }
+
+    /// Writes that object, after `opening`.
+    pub(crate) fn written(result: &ServerResult, opening: &str) -> Option<String> {
+        Some(write(opening, carried(result)?))
+    }
+}
+
+fn carried(result: &ServerResult) -> Option<impl Iterator<Item = (&str, &str)> + Clone> {
+    let ServerResult::CustomResult(CustomResult(Value::Array(parts))) = result else {
+        return None;
+    };
+    let members = parts.get(1..)?.as_chunks().0.iter();
+    Some(members.filter_map(|[key, text]| key.as_str().zip(text.as_str())))
 }
 
 fn write<'a>(opening: &str, members: impl Iterator<Item = (&'a str, &'a str)> + Clone) -> String {

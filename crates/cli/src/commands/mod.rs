@@ -15,6 +15,7 @@ mod run;
 mod search;
 mod serve;
 mod status;
+mod token;
 mod tune;
 mod types;
 
@@ -54,6 +55,8 @@ pub enum Command {
     Login(login::Login),
     /// Forget the login of a remote server
     Logout(login::Logout),
+    /// Make a bearer token for an identity of `serve --http`, or revoke its tokens
+    Token(token::Token),
     /// Score search against a file of labelled queries
     Eval(eval::Eval),
     /// Propose synonyms and phrases from searches that missed
@@ -82,6 +85,7 @@ impl Command {
             Self::Doctor(doctor) => doctor.run(context).await,
             Self::Login(login) => login.run(context).await,
             Self::Logout(logout) => logout.run(context).await,
+            Self::Token(token) => token.run(context),
             Self::Eval(eval) => eval.run(context).await,
             Self::Tune(tune) => tune.run(context).await,
             Self::Demo => demo::run(context).await,

@@ -1,9 +1,9 @@
-use std::{io::IsTerminal, process::ExitCode};
+use std::{io::IsTerminal, process::ExitCode, sync::Arc};
 
 use anyhow::{Result, ensure};
-use toolsift_config::{HttpSettings, Secret};
-use toolsift_gateway::{Service, State, serve_stdio};
-use toolsift_listen::{Address, Listener, stored_token};
+use toolsift_config::Config;
+use toolsift_gateway::{Gateway, Service, State, serve_stdio};
+use toolsift_listen::{Address, Admission, Listener, OwnToken, stored_token};
 
 use crate::{context::Context, output};
 
@@ -27,7 +27,7 @@ impl Serve {
             "toolsift was started by itself, on the same config\n  help: remove the server that starts it"
         );
         let (files, settings) = (config.files.clone(), config.http.clone());
-        let http = self.http.map(|address| listen(address, &settings, context)).transpose()?;
+        let http = self.http.map(|address| listen(address, &config, context)).transpose()?;
         let gateway = context.open(config)?;
         for server in gateway.status().into_iter().filter(|server| server.state == State::Unusable)
         {
@@ -37,10 +37,11 @@ impl Serve {
             gateway.pass_through();
         }
         gateway.keep_up(files, context.loader());
-        if let Some((listener, token)) = http {
+        if let Some((listener, own_token)) = http {
             gateway.share();
             output::say(&format!("Listening on {}", listener.url()));
-            listener.serve(&settings, &token, move || Service::shared(gateway.clone())).await;
+            let admission = admission(own_token, gateway.clone());
+            listener.serve(&settings, admission, move |_| Service::shared(gateway.clone())).await;
         } else {
             if std::io::stdin().is_terminal() {
                 output::say(
@@ -53,14 +54,34 @@ impl Serve {
     }
 }
 
+fn admission(own_token: Option<OwnToken>, gateway: Arc<Gateway>) -> Admission {
+    Admission {
+        own_token,
+        identities: gateway.identities(),
+        refresh: Box::new(move || {
+            let gateway = gateway.clone();
+            Box::pin(async move { gateway.follow_edits().await })
+        }),
+    }
+}
+
 fn listen(
     address: Address,
-    settings: &HttpSettings,
+    config: &Config,
     context: &Context,
-) -> Result<(Listener, Secret)> {
+) -> Result<(Listener, Option<OwnToken>)> {
     let listener = Listener::bind(address)?;
-    let token = match settings.token.clone() {
+    let token = own_token(config, context)?;
+    if !listener.is_loopback() {
+        tracing::warn!("other machines can connect, without TLS. Put a proxy with TLS in front");
+    }
+    Ok((listener, token))
+}
+
+fn own_token(config: &Config, context: &Context) -> Result<Option<OwnToken>> {
+    let token = match config.http.token.clone() {
         Some(token) => token?,
+        None if !config.identities.is_empty() => return Ok(None),
         None => {
             let (token, file) = stored_token(&context.paths.state_dir)?;
             output::say(&format!("The bearer token is in {}", file.display()));
@@ -74,8 +95,5 @@ fn listen(
     if token.expose().len() < SHORT_TOKEN {
         tracing::warn!("the token is easy to guess. Use {SHORT_TOKEN} or more random characters");
     }
-    if !listener.is_loopback() {
-        tracing::warn!("other machines can connect, without TLS. Put a proxy with TLS in front");
-    }
-    Ok((listener, token))
+    Ok(Some(OwnToken { token, is_generated: config.http.token.is_none() }))
 }
