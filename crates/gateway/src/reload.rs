@@ -108,8 +108,8 @@ impl Gateway {
 
     /// Applies any edit or approval, so that it holds for the very next request.
     pub(crate) async fn follow_config(self: &Arc<Self>) {
-        self.follow_approvals();
-        self.follow_edits().await;
+        self.root().follow_approvals();
+        self.root().follow_edits().await;
     }
 
     /// Who may use it over HTTP, by the config that is in force.
@@ -117,7 +117,7 @@ impl Gateway {
         self.identities.subscribe()
     }
 
-    /// Applies any edit of the config.
+    /// Applies any edit of the config. For the whole gateway, and not one identity's part.
     pub async fn follow_edits(self: &Arc<Self>) {
         let Some(source) = self.source.get() else { return };
         let mut seen = source.seen.lock().await;
@@ -132,8 +132,9 @@ impl Gateway {
             let mut is_in_doubt = false;
             if let Ok(config) = &loaded {
                 files.clone_from(&config.files);
+                let settings = &self.published.current().settings;
                 is_in_doubt = seen.has_any_shrunk()
-                    || config.policy != self.published.current().settings.policy
+                    || (&config.policy, &config.profiles) != (&settings.policy, &settings.profiles)
                     || config.identities != **self.identities.borrow();
             }
             // Files that have come or gone are stamped, and read again, without a wait.
@@ -152,7 +153,10 @@ impl Gateway {
 
     fn take_on(&self, loaded: Result<Config, ConfigError>) {
         match loaded {
-            Ok(config) => self.apply(config),
+            Ok(config) => {
+                self.apply(config);
+                self.team.follow_config();
+            }
             Err(error) => {
                 let notice =
                     format!("The edited config is not in force: {}", one_line(&error.to_string()));
