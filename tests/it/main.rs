@@ -18,6 +18,7 @@ mod faults;
 mod header_marks;
 mod hidden_text;
 mod http;
+mod identities;
 mod idioms;
 mod import;
 mod import_access;
@@ -29,6 +30,7 @@ mod masks;
 mod moving;
 mod observing;
 mod offers;
+mod oidc;
 #[cfg(target_os = "linux")]
 mod orphans;
 mod passthrough;

@@ -5,7 +5,8 @@ use std::time::Duration;
 use url::{Host, Position, Url};
 
 use crate::{
-    Config, Environment, Launch, Mistake, Secret, server::is_basic, tree::Node, variables::Expander,
+    Config, Environment, Launch, Limits, Mistake, Secret, server::is_basic, tree::Node,
+    variables::Expander,
 };
 
 pub const HTTP_TOKEN_VARIABLE: &str = "TOOLSIFT_HTTP_TOKEN";
@@ -27,6 +28,8 @@ pub struct HttpSettings {
     pub drain_delay: Option<Duration>,
     /// How long calls then have to finish.
     pub drain_timeout: Duration,
+    /// On `token`.
+    pub limits: Limits,
     /// The variables that `token` is made of.
     token_variables: Vec<String>,
 }
@@ -42,6 +45,7 @@ impl Default for HttpSettings {
             session_timeout: Duration::from_secs(60 * 60),
             drain_delay: None,
             drain_timeout: Duration::from_secs(20),
+            limits: Limits::NONE,
             token_variables: Vec::new(),
         }
     }
@@ -58,6 +62,8 @@ impl HttpSettings {
             "session_timeout",
             "drain_delay",
             "drain_timeout",
+            "requests_per_minute",
+            "concurrency",
         ])?;
         let list = |key, item: fn(Node) -> Result<String, Mistake>| {
             let items = node.read(&[key], Node::items)?.unwrap_or_default();
@@ -77,6 +83,8 @@ impl HttpSettings {
             session_timeout: session_timeout.unwrap_or(defaults.session_timeout),
             drain_delay: node.read(&["drain_delay"], delay)?,
             drain_timeout: drain_timeout.unwrap_or(defaults.drain_timeout),
+            // Here, `max_sessions` is for all identities together.
+            limits: Limits { max_sessions: usize::MAX, ..defaults.limits.read(node)? },
             token_variables: expander.used.into_keys().filter(|name| !is_basic(name)).collect(),
         })
     }

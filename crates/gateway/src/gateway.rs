@@ -9,7 +9,7 @@ use tokio::{
     time::Instant,
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use toolsift_config::{Config, Paths, ServerConfig};
+use toolsift_config::{Config, Identities, Paths, ServerConfig};
 use toolsift_downstream::{Audience, Era, Host, Observer, Server};
 use toolsift_search::Synonyms;
 use toolsift_store::{Failure, Listing, Results, Store, StoreError};
@@ -65,6 +65,7 @@ pub struct Shared {
     /// Likewise for lists, and it ends here.
     pub(crate) first_list: OnceLock<Instant>,
     pub(crate) audience: watch::Sender<Audience>,
+    pub(crate) identities: watch::Sender<Arc<Identities>>,
     pub(crate) requests: Semaphore,
     pub(crate) keeper: Keeper,
     pub(crate) tasks: TaskTracker,
@@ -87,6 +88,7 @@ impl Gateway {
             first_search: OnceLock::new(),
             first_list: OnceLock::new(),
             audience: Default::default(),
+            identities: Default::default(),
             requests: Semaphore::new(MAX_REQUESTS),
             keeper: Keeper::new(Results::open(&paths.state_dir)),
             tasks: TaskTracker::new(),
@@ -122,6 +124,7 @@ impl Gateway {
             masks,
             profiles,
             scripts,
+            identities,
             ..
         } = config;
         let mut seen = std::collections::HashSet::new();
@@ -197,6 +200,7 @@ impl Gateway {
                 .into(),
             );
         });
+        self.identities.send_replace(identities.into());
     }
 
     /// Lists every tool to clients, in place of our own.

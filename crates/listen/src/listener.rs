@@ -7,12 +7,24 @@ use std::{
     sync::Arc,
 };
 
-use axum::{extract::Request, routing::any};
+use axum::{
+    Router,
+    extract::Request,
+    routing::{any, get},
+};
 use rmcp::ServerHandler;
 use tokio::net::{TcpListener, TcpSocket};
-use toolsift_config::{HttpSettings, Secret};
+use toolsift_config::{HttpSettings, Identity};
 
-use crate::{Oversight, endpoint::Endpoint, guard::Guard, sessions::Sessions};
+use crate::{
+    Oversight,
+    door::{Admission, Door},
+    endpoint::Endpoint,
+    guard::Guard,
+    limiter::Limiter,
+    metadata::WELL_KNOWN,
+    sessions::Sessions,
+};
 
 pub(crate) const PATH: &str = "/mcp";
 const BACKLOG: u32 = 4096;
@@ -74,17 +86,23 @@ impl Listener {
     pub async fn serve<S: ServerHandler>(
         self,
         settings: &HttpSettings,
-        token: &Secret,
-        new_handler: impl Fn() -> S + Send + Sync + 'static,
+        admission: Admission,
         oversight: Oversight,
+        new_handler: impl Fn(&Identity) -> S + Send + Sync + 'static,
     ) -> prometheus::Result<()> {
         let endpoint = Arc::new(Endpoint {
-            guard: Guard::new(settings, token, self.address.ip()),
+            guard: Guard::new(settings, self.address.ip()),
+            door: Door::new(admission, settings.limits),
+            limiter: Limiter::default(),
             sessions: Sessions::new(settings),
             new_handler: Box::new(new_handler),
         });
-        let overseen = endpoint.clone();
+        let (describer, overseen) = (endpoint.clone(), endpoint.clone());
+        let describe = get(move |request| async move { describer.describe(request).await });
+        let routes = Router::new()
+            .route(WELL_KNOWN, describe.clone())
+            .route(&format!("{WELL_KNOWN}/{{*path}}"), describe);
         let answer = move |request: Request| async move { endpoint.answer(request).await };
-        oversight.serve(self.socket, settings, overseen, any(answer)).await
+        oversight.serve(self.socket, settings, overseen, routes, any(answer)).await
     }
 }

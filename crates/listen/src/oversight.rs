@@ -47,12 +47,13 @@ struct Metrics<S> {
 }
 
 impl Oversight {
-    /// Serves `answer` at the endpoint's path, until it has drained.
+    /// Serves `answer` at the endpoint's path, beside `routes`, until it has drained.
     pub(crate) async fn serve<S: ServerHandler>(
         self,
         socket: TcpListener,
         settings: &HttpSettings,
         endpoint: Arc<Endpoint<S>>,
+        routes: Router,
         answer: MethodRouter,
     ) -> prometheus::Result<()> {
         let Self { registry, scrapers, stop, idle } = self;
@@ -77,7 +78,8 @@ impl Oversight {
                 Connections::default().accept(socket, routes, std::future::pending()).await;
             }))
         });
-        let routes = probes
+        let routes = routes
+            .merge(probes)
             .route("/metrics", get(scrape_with_token).with_state(metrics))
             .route(PATH, answer.layer(middleware::from_fn_with_state(traffic, traffic::watch)));
 
@@ -107,11 +109,14 @@ impl Oversight {
     }
 }
 
-async fn scrape_with_token<S>(
+async fn scrape_with_token<S: ServerHandler>(
     metrics: State<Arc<Metrics<S>>>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    metrics.endpoint.guard.admit(&headers)?;
+    if metrics.endpoint.admit(&headers).await?.identity.profile.is_some() {
+        let cause = "metrics name every server, so they need a token without a profile";
+        return Err(Refusal::new(StatusCode::FORBIDDEN, cause));
+    }
     Ok(scrape(metrics).await)
 }
 

@@ -6,18 +6,18 @@ use std::{
 };
 
 use axum::{
-    body::{Body, HttpBody},
     extract::{Request, State},
     http::{Method, StatusCode},
     middleware::Next,
     response::Response,
 };
-use futures::StreamExt;
 use prometheus::{IntCounterVec, IntGauge, Opts, Registry};
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetMeta, JsonRpcMessage};
 use tokio_util::sync::CancellationToken;
 use toolsift_wire::{RAW, trace};
 use tracing::Level;
+
+use crate::reply;
 
 /// As nginx writes it, for a client that left before any response.
 const LEFT: &str = "499";
@@ -43,6 +43,7 @@ struct Entry {
     /// It is a stream of notifications, and no call.
     listens: bool,
     status: OnceLock<StatusCode>,
+    identity: OnceLock<String>,
     subject: OnceLock<Subject>,
     refusal: OnceLock<String>,
 }
@@ -85,21 +86,27 @@ pub(crate) async fn watch(
     let listens = verb == Method::GET
         || request.headers().get("mcp-method").is_some_and(|it| it == "subscriptions/listen");
     traffic.gauge(listens).inc();
-    let (status, subject, refusal) = Default::default();
+    let (status, identity, subject, refusal) = Default::default();
     let started = Instant::now();
-    let entry = Arc::new(Entry { traffic, started, verb, listens, status, subject, refusal });
+    let entry =
+        Arc::new(Entry { traffic, started, verb, listens, status, identity, subject, refusal });
     let response = ENTRY.scope(entry.clone(), next.run(request)).await;
     let _ = entry.status.set(response.status());
-    if response.body().size_hint().exact().is_some() {
-        return response;
-    }
-    let end = if listens { entry.traffic.closed.clone() } else { CancellationToken::new() };
-    response.map(|body| {
-        Body::from_stream(body.into_data_stream().take_until(async move {
-            let _lasts_as_long_as_the_stream = entry;
-            end.cancelled().await;
-        }))
+    reply::until(response, async move {
+        // The entry lasts as long as a stream does.
+        match entry.listens {
+            true => entry.traffic.closed.cancelled().await,
+            false => std::future::pending().await,
+        }
+        drop(entry);
     })
+}
+
+/// Notes who sent the current request.
+pub(crate) fn is_from(identity: &str) {
+    if !identity.is_empty() {
+        let _ = ENTRY.try_with(|entry| drop(entry.identity.set(clip(identity))));
+    }
 }
 
 /// Notes what the current request asks for. Arguments and URIs may hold secrets, and are left out.
@@ -141,6 +148,7 @@ impl Drop for Entry {
         tracing::info!(
             http = clip(self.verb.as_str()),
             status = status.parse::<u16>().ok(),
+            identity = self.identity.get(),
             method,
             tool,
             ms = self.started.elapsed().as_micros() as f64 / 1000.0,

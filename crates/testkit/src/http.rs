@@ -7,6 +7,7 @@ use std::{
     net::{Shutdown, TcpStream},
     process::{Child, Command},
     sync::{Arc, Mutex, mpsc},
+    time::Instant,
 };
 
 use serde_json::{Value, json};
@@ -53,7 +54,12 @@ impl Home {
         self.listen_with(self.command(&[&["serve", "--http", "0"], options].concat()))
     }
 
-    /// The token is the stored one. Where another is set, the test must fill it in.
+    /// Makes a token with `toolsift token`: a name, and its options.
+    pub fn token(&self, arguments: &[&str]) -> String {
+        self.ok(&[&["token"], arguments].concat()).trim().to_owned()
+    }
+
+    /// The token is the stored one. For another, use [`Listening::with_token`].
     pub fn listen_with(&self, mut command: Command) -> Listening {
         let mut process =
             Process(command.stderr(File::create(self.path("http.log")).unwrap()).spawn().unwrap());
@@ -91,6 +97,11 @@ impl Listening {
     /// The same client, for a proxy or another port.
     pub fn at(&self, address: &str) -> Self {
         Self { address: address.to_owned(), ..self.clone() }
+    }
+
+    /// The same gateway, for the holder of `token`.
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: token.to_owned(), ..self.clone() }
     }
 
     /// The status and the body.
@@ -149,6 +160,13 @@ impl HttpResponse {
         let header = |line: String| line.split_once(": ").map(|(a, b)| (a.into(), b.into()));
         let headers = lines.map_while(header).collect();
         Some(Self { status, headers, body })
+    }
+
+    /// The body, once it has ended. A stream's comments would keep a read from timing out.
+    pub fn rest(self) -> String {
+        let deadline = Instant::now() + PATIENCE;
+        let lines = self.body.lines().map(Result::unwrap);
+        lines.inspect(|_| assert!(Instant::now() < deadline, "it never ended")).collect()
     }
 
     /// Each message as it arrives, from JSON or from a stream.
