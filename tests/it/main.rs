@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout, reason = "tests fail by panicking")]
 
 mod arguments;
+mod bench;
+mod call_log;
 mod catalog;
 mod commands;
 mod config;
@@ -45,6 +47,7 @@ mod secrets;
 mod serve_http;
 mod shop;
 mod sse;
+mod stats;
 mod stored;
 mod trust;
 mod tuning;

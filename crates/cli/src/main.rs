@@ -1,5 +1,6 @@
 //! Arguments and output. Each command has a file under `commands`.
 
+mod bench;
 mod changes;
 mod commands;
 mod context;
@@ -7,7 +8,9 @@ mod logging;
 mod model;
 mod output;
 mod queries;
+mod report;
 mod selection;
+mod stats;
 mod tokens;
 
 use std::process::ExitCode;

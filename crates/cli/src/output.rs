@@ -12,19 +12,20 @@ use toolsift_shape::text::{printable, visible_json};
 
 /// Prints text that may come from a server. A terminal never gets its control characters.
 pub fn print(text: &str) -> Result<()> {
-    write(&if io::stdout().is_terminal() { printable(text) } else { text.to_owned() })
+    write(&if io::stdout().is_terminal() { printable(text) } else { text.to_owned() }).map(drop)
 }
 
 pub fn print_json(json: &str) -> Result<()> {
-    write(&visible_json(json))
+    write(&visible_json(json)).map(drop)
 }
 
-fn write(text: &str) -> Result<()> {
+/// Prints `text` as it is, and returns whether anyone is still reading.
+pub fn write(text: &str) -> Result<bool> {
     let ending = if text.ends_with('\n') { "" } else { "\n" };
     match write!(io::stdout().lock(), "{text}{ending}") {
         // The reader, such as `head`, has what it wanted.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => Ok(written.map(|()| true)?),
     }
 }
 

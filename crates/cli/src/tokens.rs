@@ -1,16 +1,17 @@
 //! What tools cost a model, with and without us.
 
+use std::num::NonZero;
+
 use anyhow::Result;
-use serde_json::{Value, json};
-use tiktoken_rs::CoreBPE;
-use toolsift_gateway::Gateway;
+use toolsift_gateway::{Gateway, Offered, schema_text};
+use toolsift_script::Tokenizer;
 use toolsift_shape::text::count;
 
 use crate::output;
 
 pub struct Tokens {
-    encoding: CoreBPE,
-    tools: usize,
+    tokenizer: Tokenizer,
+    pub tools: Vec<(Offered, usize)>,
     /// Every listed tool, loaded up front.
     pub direct: usize,
     /// Our own tools and instructions.
@@ -19,26 +20,20 @@ pub struct Tokens {
 
 impl Tokens {
     pub fn of(gateway: &Gateway) -> Result<Self> {
-        let mut tokens =
-            Self { encoding: tiktoken_rs::o200k_base()?, tools: 0, direct: 0, ours: 0 };
-        let files = gateway.exported();
-        for tool in files.iter().filter_map(|(_, file)| file["tools"].as_array()).flatten() {
-            tokens.tools += 1;
-            tokens.direct += tokens.schema(tool);
-        }
-        tokens.ours = gateway.tools().iter().map(|tool| tokens.schema(tool)).sum::<usize>()
-            + tokens.count(&gateway.instructions());
-        Ok(tokens)
+        let (tokenizer, tools) = (Tokenizer::load()?, gateway.offered());
+        let counts = in_parallel(&tools, |tool| tokenizer.count(&tool.schema_text()));
+        let ours = gateway.tools().iter().map(schema_text).collect::<Vec<_>>();
+        let ours = ours.into_iter().chain([gateway.instructions()]);
+        Ok(Self {
+            direct: counts.iter().sum(),
+            ours: ours.map(|text| tokenizer.count(&text)).sum(),
+            tools: tools.into_iter().zip(counts).collect(),
+            tokenizer,
+        })
     }
 
     pub fn count(&self, text: &str) -> usize {
-        self.encoding.encode_ordinary(text).len()
-    }
-
-    /// A client shows the model these parts of a tool, and no others.
-    fn schema(&self, tool: &Value) -> usize {
-        let shown = ["name", "description", "inputSchema"].map(|key| (key, json!(tool[key])));
-        self.count(&Value::from_iter(shown).to_string())
+        self.tokenizer.count(text)
     }
 
     /// The account, with what else was `spent` on our side.
@@ -46,7 +41,7 @@ impl Tokens {
         let direct = self.direct as i64;
         let saved = direct - (self.ours + spent.as_ref().map_or(0, |(_, tokens)| *tokens)) as i64;
         let mut rows = vec![
-            (format!("All {} loaded up front", count(self.tools, "tool")), direct),
+            (format!("All {} loaded up front", count(self.tools.len(), "tool")), direct),
             ("toolsift's tools and instructions".to_owned(), self.ours as i64),
         ];
         rows.extend(spent.map(|(label, tokens)| (label, tokens as i64)));
@@ -54,4 +49,16 @@ impl Tokens {
         let rows = rows.into_iter().map(|(label, tokens)| [label, format!("{tokens:>6}")]);
         format!("Tokens (o200k)\n{}", output::table(&Vec::from_iter(rows)).join("\n"))
     }
+}
+
+fn in_parallel<T: Sync>(items: &[T], count: impl Fn(&T) -> usize + Sync) -> Vec<usize> {
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let mut counts = vec![0; items.len()];
+    let share = items.len().div_ceil(threads).max(1);
+    std::thread::scope(|scope| {
+        for (items, counts) in items.chunks(share).zip(counts.chunks_mut(share)) {
+            scope.spawn(|| items.iter().zip(counts).for_each(|(item, it)| *it = count(item)));
+        }
+    });
+    counts
 }

@@ -35,6 +35,7 @@ pub struct Gateway {
     pub(crate) source: OnceLock<Source>,
     paths: Paths,
     pub(crate) recorder: Arc<Recorder>,
+    pub(crate) dump: OnceLock<tokio::sync::mpsc::Sender<crate::dump::Item>>,
     /// Turns to be listed. Remote servers have their own, since they cost no memory here.
     pub(crate) local_turns: Semaphore,
     pub(crate) remote_turns: Semaphore,
@@ -62,6 +63,7 @@ impl Gateway {
             source: OnceLock::new(),
             paths: paths.clone(),
             recorder: Recorder::new(paths.state_dir.clone()),
+            dump: OnceLock::new(),
             local_turns: Semaphore::new(config.catalog.concurrency),
             remote_turns: Semaphore::new(config.catalog.concurrency),
             first_search: OnceLock::new(),
@@ -179,10 +181,7 @@ impl Gateway {
     }
 
     pub(crate) fn serve(&self, audience: Audience) {
-        self.recorder.client.get_or_init(|| {
-            let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-            format!("{started}-{}", std::process::id()).into()
-        });
+        self.recorder.name_client();
         self.audience.send_replace(audience);
     }
 

@@ -9,12 +9,14 @@ mod access;
 mod call;
 mod catalog;
 mod direct;
+mod dump;
 mod embeddings;
 mod era;
 mod exported;
 mod gateway;
 mod mask;
 mod naming;
+mod offered;
 mod offers;
 mod recorder;
 mod reload;
@@ -31,10 +33,12 @@ mod upkeep;
 mod vet;
 
 pub use call::{CallFailure, CallRequest, Reader, Route, ToolResult};
+pub use dump::DumpError;
 pub use embeddings::NoEmbeddings;
 pub use exported::ExportError;
 pub use gateway::Gateway;
 pub use naming::server_names;
+pub use offered::{Offered, schema_text};
 pub use results::{ReadError, ReadRequest};
 pub use search::{
     Answered, Candidate, Explanation, Format, SearchError, SearchReply, SearchRequest,

@@ -22,7 +22,7 @@ pub(crate) enum Job {
         filter: Filter,
         input: Option<String>,
     },
-    Count(String),
+    Count(Vec<String>),
 }
 
 #[derive(Serialize, Deserialize)]

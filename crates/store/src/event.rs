@@ -46,6 +46,13 @@ pub struct Tokens {
 }
 
 impl Event {
+    /// The client of commands from a shell. They follow one another, so they count as one.
+    pub const SHELL: &str = "shell";
+
+    pub fn is_failure(&self) -> bool {
+        !matches!(&*self.outcome, "ok" | "input_required")
+    }
+
     /// One that succeeded just now.
     pub fn new(kind: Kind, subject: String, client: Arc<str>) -> Self {
         Self {

@@ -1,5 +1,6 @@
 mod add;
 mod approve;
+mod bench;
 mod call;
 mod completions;
 mod demo;
@@ -8,12 +9,14 @@ mod eval;
 mod explain;
 mod import;
 mod index;
+mod log;
 mod login;
 mod read;
 mod remove;
 mod run;
 mod search;
 mod serve;
+mod stats;
 mod status;
 mod tune;
 mod types;
@@ -54,6 +57,12 @@ pub enum Command {
     Login(login::Login),
     /// Forget the login of a remote server
     Logout(login::Logout),
+    /// Count what your servers' tools cost, and what toolsift saves
+    Bench(bench::Bench),
+    /// Show the latest searches, calls, reads and scripts
+    Log(log::Log),
+    /// Show where the tokens went, and what to change in the config
+    Stats(stats::Stats),
     /// Score search against a file of labelled queries
     Eval(eval::Eval),
     /// Propose synonyms and phrases from searches that missed
@@ -82,6 +91,9 @@ impl Command {
             Self::Doctor(doctor) => doctor.run(context).await,
             Self::Login(login) => login.run(context).await,
             Self::Logout(logout) => logout.run(context).await,
+            Self::Bench(bench) => bench.run(context).await,
+            Self::Log(log) => log.run(context).await,
+            Self::Stats(stats) => stats.run(context),
             Self::Eval(eval) => eval.run(context).await,
             Self::Tune(tune) => tune.run(context).await,
             Self::Demo => demo::run(context).await,

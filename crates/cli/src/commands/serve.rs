@@ -17,6 +17,9 @@ pub struct Serve {
     /// List every tool directly, in place of search. One server's names get no prefix
     #[arg(long)]
     passthrough: bool,
+    /// Write all that the model is sent into a folder under DIR, with the tokens of each item
+    #[arg(long, value_name = "DIR")]
+    dump: Option<std::path::PathBuf>,
 }
 
 impl Serve {
@@ -35,6 +38,9 @@ impl Serve {
         }
         if self.passthrough {
             gateway.pass_through();
+        }
+        if let Some(folder) = &self.dump {
+            output::say(&format!("Dumping into {}", gateway.dump_into(folder)?.display()));
         }
         gateway.keep_up(files, context.loader());
         if let Some((listener, token)) = http {

@@ -31,8 +31,8 @@ const SAMPLED_BYTES: usize = 32 << 10;
 
 pub(crate) struct Recorder {
     state_dir: PathBuf,
-    /// Set by `serve`. Commands from a shell follow one another, so they count as one client.
-    pub client: OnceLock<Arc<str>>,
+    /// Set by `serve`.
+    client: OnceLock<Arc<str>>,
     queue: Mutex<Queue>,
     sampled: AtomicUsize,
     is_full: Notify,
@@ -66,6 +66,14 @@ impl Recorder {
     pub fn new(state_dir: PathBuf) -> Arc<Self> {
         let (client, queue, sampled, is_full, log) = Default::default();
         Arc::new(Self { state_dir, client, queue, sampled, is_full, log })
+    }
+
+    /// From now on, events are of this run and not of the shell.
+    pub fn name_client(&self) -> &str {
+        self.client.get_or_init(|| {
+            let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+            format!("{started}-{}", std::process::id()).into()
+        })
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {

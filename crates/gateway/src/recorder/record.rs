@@ -12,7 +12,7 @@ use toolsift_store::{Event, Kind};
 use super::{Note, Sample, privacy};
 use crate::{CallFailure, Gateway, ReadError, Reader, SearchError, SearchReply, ToolResult};
 
-static SHELL: LazyLock<Arc<str>> = LazyLock::new(|| "shell".into());
+static SHELL: LazyLock<Arc<str>> = LazyLock::new(|| Event::SHELL.into());
 
 /// A failure, with a word for the log.
 pub(crate) trait Fault: Display {

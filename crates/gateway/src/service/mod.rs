@@ -142,9 +142,12 @@ impl ServerHandler for Service {
             Some(Value::Object(params)) => params,
             _ => JsonObject::new(),
         };
+        let name = self.gateway.dump_name(&params);
         let reply = Box::pin(self.reply(method, params, &context));
         let reply = context.ct.run_until_cancelled(reply).await;
-        Ok(reply.ok_or_else(|| ErrorData::internal_error("cancelled", None))??.into())
+        let reply = reply.ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
+        self.gateway.dump_reply(method, name, &reply).await;
+        Ok(reply?.into())
     }
 }
 

@@ -71,6 +71,7 @@ impl Service {
         if self.gateway.published.current().is_passthrough {
             self.gateway.wait_for(List::Tools).await;
         }
+        self.gateway.dump_instructions().await;
     }
 
     pub(super) fn caller(&self, context: &RequestContext<RoleServer>) -> Caller {

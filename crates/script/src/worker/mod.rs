@@ -12,7 +12,7 @@ use std::{
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Filter, Limits,
+    Filter, Limits, Tokenizer,
     message::{Job, Order, Report},
 };
 
@@ -23,11 +23,14 @@ pub fn work() -> ExitCode {
     report(&Report::Done(match job {
         Job::Script { code, params } => javascript::run(&code, &params, limits),
         Job::Filter { filter, input } => apply(&filter, input),
-        Job::Count(text) => tiktoken_rs::o200k_base()
-            .map(|o200k| o200k.encode_ordinary(&text).len().to_string())
-            .map_err(|error| error.to_string()),
+        Job::Count(texts) => count(&texts),
     }));
     ExitCode::SUCCESS
+}
+
+fn count(texts: &[String]) -> Result<String, String> {
+    let tokenizer = Tokenizer::load().map_err(|error| error.to_string())?;
+    Ok(serde_json::Value::from_iter(texts.iter().map(|text| tokenizer.count(text))).to_string())
 }
 
 fn apply(filter: &Filter, input: Option<String>) -> Result<String, String> {
