@@ -4,7 +4,7 @@ use std::{
     fs::{File, OpenOptions},
     io::{self, Write},
     path::{Path, PathBuf},
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
 use rmcp::{ErrorData, model::JsonObject};
@@ -21,6 +21,7 @@ use crate::{Gateway, schema_text};
 /// With this many waiting to be written, replies wait too, so that none is left out.
 const BACKLOG: usize = 16;
 const MOST_BYTES: usize = 1 << 30;
+const COUNTING_TIME: Duration = Duration::from_secs(120);
 const INSTRUCTIONS: &str = "instructions";
 
 #[derive(Debug, thiserror::Error)]
@@ -118,7 +119,7 @@ impl Writer {
             let (writer, saved) = saved.await?;
             self = writer;
             let (entries, texts): (Vec<_>, Vec<_>) = saved?.into_iter().unzip();
-            let counts = count_each(texts.concat()).await;
+            let counts = count_each(texts.concat(), COUNTING_TIME).await;
             let mut counts = counts.into_iter().flatten();
             for (mut entry, texts) in entries.into_iter().zip(texts) {
                 let tokens: Option<usize> = texts.iter().map(|_| counts.next()).sum();

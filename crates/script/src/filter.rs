@@ -37,12 +37,12 @@ impl Filter {
 
 /// Its o200k tokens. The vocabulary would double the memory of a gateway that loaded it.
 pub async fn count_tokens(text: String) -> Option<usize> {
-    count_each(vec![text]).await?.pop()
+    count_each(vec![text], Duration::from_secs(10)).await?.pop()
 }
 
 /// Likewise for several texts, with one worker.
-pub async fn count_each(texts: Vec<String>) -> Option<Vec<usize>> {
-    let limits = Limits { time: Duration::from_secs(10), memory: 256 << 20 };
+pub async fn count_each(texts: Vec<String>, time: Duration) -> Option<Vec<usize>> {
+    let limits = Limits { time, memory: 256 << 20 };
     serde_json::from_str(&run(Job::Count(texts), limits).await.ok()?).ok()
 }
 
