@@ -72,6 +72,8 @@ fn table(table: &Table) -> String {
     let row = |row: &Row| {
         let bars = each(row.bars.iter().enumerate(), |(series, value)| {
             let width = 100.0 * *value as f64 / longest as f64;
+            // The smallest amount still shows, and none does not.
+            let width = if *value > 0 { width.max(0.4) } else { 0.0 };
             format!("<i class=\"bar s{series}\" style=\"width:{width:.2}%\"></i>")
         });
         let cells = each(row.cells.iter().enumerate(), |(column, cell)| match column {

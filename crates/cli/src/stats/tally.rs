@@ -55,7 +55,9 @@ impl Use {
         let tokens = event.tokens.unwrap_or_default();
         self.count += 1;
         self.failed += usize::from(event.is_failure());
-        self.returned += tokens.before;
+        // What is read, or a script returns, came back once already.
+        let is_new = matches!(event.kind, Kind::Search | Kind::Call);
+        self.returned += if is_new { tokens.before } else { 0 };
         self.sent += if event.is_in_script { 0 } else { tokens.after };
         self.microseconds += event.took.as_micros() as u64;
     }

@@ -19,10 +19,9 @@ impl Summary {
         let minute = |time: &str| time[.."2000-01-01T00:00".len()].replace('T', " ");
         let mut blocks = vec![
             Block::Figures(vec![
-                (grouped(returned), "tokens came back"),
+                (grouped(returned), "estimated tokens came back"),
                 (grouped(sent), "were sent on"),
-                (grouped(returned.saturating_sub(sent)), "were kept out"),
-                (grouped(self.sessions), "sessions"),
+                (grouped(self.up_front), "start each session"),
             ]),
             Block::Text(format!(
                 "From {} to {} UTC, in {} and any commands, {} tokens came back. After shaping \
