@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout, reason = "tests fail by panicking")]
 
 mod arguments;
+mod bench;
+mod call_log;
 mod catalog;
 mod commands;
 mod config;
@@ -47,7 +49,9 @@ mod secrets;
 mod serve_http;
 mod shop;
 mod sse;
+mod stats;
 mod stored;
+mod team;
 mod trust;
 mod tuning;
 
