@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout, reason = "tests fail by panicking")]
 
 mod arguments;
+mod bench;
+mod call_log;
 mod catalog;
 mod commands;
 mod config;
@@ -50,7 +52,9 @@ mod secrets;
 mod serve_http;
 mod shop;
 mod sse;
+mod stats;
 mod stored;
+mod team;
 mod trace_context;
 mod trust;
 mod tuning;

@@ -1,5 +1,6 @@
 mod add;
 mod approve;
+mod bench;
 mod call;
 mod completions;
 mod demo;
@@ -8,12 +9,14 @@ mod eval;
 mod explain;
 mod import;
 mod index;
+mod log;
 mod login;
 mod read;
 mod remove;
 mod run;
 mod search;
 mod serve;
+mod stats;
 mod status;
 mod token;
 mod tune;
@@ -57,6 +60,12 @@ pub enum Command {
     Logout(login::Logout),
     /// Make a bearer token for an identity of `serve --http`, or revoke its tokens
     Token(token::Token),
+    /// Count what your servers' tools cost, and what toolsift saves
+    Bench(bench::Bench),
+    /// Show the latest searches, calls, reads and scripts
+    Log(log::Log),
+    /// Show where the tokens went, and what to change in the config
+    Stats(stats::Stats),
     /// Score search against a file of labelled queries
     Eval(eval::Eval),
     /// Propose synonyms and phrases from searches that missed
@@ -86,6 +95,9 @@ impl Command {
             Self::Login(login) => login.run(context).await,
             Self::Logout(logout) => logout.run(context).await,
             Self::Token(token) => token.run(context),
+            Self::Bench(bench) => bench.run(context).await,
+            Self::Log(log) => log.run(context).await,
+            Self::Stats(stats) => stats.run(context),
             Self::Eval(eval) => eval.run(context).await,
             Self::Tune(tune) => tune.run(context).await,
             Self::Demo => demo::run(context).await,

@@ -20,6 +20,9 @@ pub struct Serve {
     /// List every tool directly, in place of search. One server's names get no prefix
     #[arg(long)]
     passthrough: bool,
+    /// Write all that the model is sent into a folder under DIR, with the tokens of each item
+    #[arg(long, value_name = "DIR")]
+    dump: Option<std::path::PathBuf>,
 }
 
 impl Serve {
@@ -40,6 +43,9 @@ impl Serve {
         if self.passthrough {
             gateway.pass_through();
         }
+        if let Some(folder) = &self.dump {
+            output::say(&format!("Dumping into {}", gateway.dump_into(folder)?.display()));
+        }
         gateway.keep_up(files, context.loader());
         if let Some((listener, own_token)) = http {
             gateway.share();
@@ -47,7 +53,9 @@ impl Serve {
             let admission = admission(own_token, gateway.clone());
             let oversight = oversee(&gateway, scrapers, context)?;
             listener
-                .serve(&settings, admission, oversight, move |_| Service::shared(gateway.clone()))
+                .serve(&settings, admission, oversight, move |identity| {
+                    Service::shared(gateway.of(identity))
+                })
                 .await?;
         } else {
             if std::io::stdin().is_terminal() {

@@ -14,7 +14,7 @@ use crate::{
     CallFailure, Gateway, ReadError, Reader, SearchError, SearchReply, ToolResult, metrics::Tally,
 };
 
-static SHELL: LazyLock<Arc<str>> = LazyLock::new(|| "shell".into());
+static SHELL: LazyLock<Arc<str>> = LazyLock::new(|| Event::SHELL.into());
 
 /// A failure, with a word for the log.
 pub(crate) trait Fault: Display {
