@@ -23,6 +23,7 @@ mod secret;
 mod server;
 mod settings;
 mod source;
+mod store;
 mod tree;
 mod variables;
 
@@ -44,6 +45,7 @@ pub use server::{ServerConfig, Timeouts, ToolFilter, Trust, Unavailable};
 pub use settings::{
     CatalogSettings, Embeddings, LogSettings, ModelChoice, SearchSettings, ToolSettings,
 };
+pub use store::{STORE_KEY_VARIABLE, StoreSettings};
 pub use variables::Environment;
 
 use source::Source;
@@ -64,6 +66,7 @@ pub struct Config {
     pub masks: Vec<Mask>,
     pub scripts: ScriptSettings,
     pub log: LogSettings,
+    pub store: Option<StoreSettings>,
     pub http: HttpSettings,
     pub policy: Policy,
     pub profiles: Vec<Profile>,
@@ -111,6 +114,7 @@ impl Config {
         config.is_nested = above.contains(mark);
         config.servers = server::resolve(drafts, source, environment, &format!("{above}/{mark}"));
         config.settle_http_token(environment);
+        config.withhold_store_variables();
         // Never from beside another file, where a project may keep scripts of another kind.
         if let Some(paths) = Paths::discover(environment).ok().filter(|_| config.scripts.is_enabled)
         {

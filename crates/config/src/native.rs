@@ -27,6 +27,8 @@ const SECTIONS: &[&str] = &[
     "env_file",
     "timeout",
     "startup_timeout",
+    "store",
+    "store_prefix",
 ];
 const ANY_SERVER: &[&str] = &[
     "description",
@@ -69,6 +71,8 @@ pub(crate) fn read(
     for profile in root.read(&["profiles"], Node::members)?.unwrap_or_default() {
         config.profiles.push(Profile::read(profile, &keys)?);
     }
+    let expander = Expander::new(environment, shared.clone().unwrap_or_default());
+    config.store = crate::StoreSettings::read(root, expander)?;
     let drafts = servers.into_iter().map(|node| {
         Ok(Draft {
             shared_variables: shared.clone().unwrap_or_default(),

@@ -32,6 +32,8 @@ pub struct Host {
     /// Each supervisor runs here, until `closing` is cancelled and its server has stopped.
     pub tasks: TaskTracker,
     pub closing: CancellationToken,
+    /// For logins.
+    pub store: toolsift_store::Store,
 }
 
 pub struct Answer {
@@ -64,7 +66,7 @@ impl Server {
         let (sender, demands) = mpsc::unbounded_channel();
         let backoff = Default::default();
         let account = match &launch {
-            Launch::Http(remote) => Account::of(remote, &config.redactor),
+            Launch::Http(remote) => Account::of(remote, &config.redactor, &host.store),
             Launch::Stdio(_) => None,
         };
         let supervisor = Supervisor {

@@ -3,7 +3,6 @@
 use std::{
     collections::{HashMap, HashSet},
     num::NonZero,
-    path::PathBuf,
     sync::{
         Arc, Mutex, OnceLock, PoisonError,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -15,7 +14,7 @@ use tokio::{task::spawn_blocking, time::timeout};
 use toolsift_config::{self as config, ModelChoice, Paths, SearchSettings};
 use toolsift_embed::{EmbedError, Embedder, Engine, Model};
 use toolsift_search::{Query, Vector, Vectors};
-use toolsift_store::{StoreError, VectorCache};
+use toolsift_store::{Store, StoreError};
 
 use crate::{Gateway, SearchError, gateway::or_warn, snapshot::Snapshot};
 
@@ -53,7 +52,6 @@ pub(crate) struct Embeddings {
     /// What chose the model.
     pub settings: Option<SearchSettings>,
     model: Option<Result<Model, NoEmbeddings>>,
-    cache_dir: PathBuf,
     embedder: OnceLock<Box<dyn Embedder>>,
     /// Held while the model, and any saved vectors, are being read.
     loading: Mutex<()>,
@@ -76,8 +74,7 @@ impl Embeddings {
                 ModelChoice::Folder(folder) => Model::in_folder(engine, folder)?,
             })
         });
-        let (settings, cache_dir) = (Some(settings.clone()), paths.cache_dir.clone());
-        Self { settings, model: Some(model), cache_dir, ..Self::default() }
+        Self { settings: Some(settings.clone()), model: Some(model), ..Self::default() }
     }
 
     fn model(&self) -> Result<&Model, NoEmbeddings> {
@@ -108,12 +105,13 @@ impl Embeddings {
     /// The vectors of `texts`, from the cache or else from the model.
     fn vectors<'a>(
         &self,
+        store: &Store,
         texts: &[&'a str],
         threads: usize,
         goes_on: &(dyn Fn(usize) -> bool + Sync),
     ) -> Result<HashMap<&'a str, Vector>, NoEmbeddings> {
         let embedder = self.embedder.get().ok_or(NoEmbeddings::Unfinished)?;
-        let cache = VectorCache::open(&self.cache_dir, &self.model()?.identity())?;
+        let cache = store.vectors(&self.model()?.identity())?;
         let batches = Mutex::new(texts.chunks(BATCH));
         let done = AtomicUsize::new(0);
         let work = || {
@@ -212,7 +210,7 @@ impl Gateway {
             progress(done, texts.len());
             !self.closing.is_cancelled()
         };
-        let vectors = embeddings.vectors(&texts, threads, &goes_on)?;
+        let vectors = embeddings.vectors(&self.store, &texts, threads, &goes_on)?;
         let of = |texts: &Vec<String>| {
             texts.iter().filter_map(|text| vectors.get(text.as_str())).collect::<Vec<_>>()
         };

@@ -11,7 +11,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use toolsift_config::{Config, Paths, ServerConfig};
 use toolsift_downstream::{Audience, Era, Host, Observer, Server};
 use toolsift_search::Synonyms;
-use toolsift_store::{Failure, Listing, Results, Store, StoreError};
+use toolsift_store::{Failure, Listing, Listings, Store, StoreError};
 
 use crate::{
     embeddings::Embeddings,
@@ -29,7 +29,8 @@ use crate::{
 
 pub struct Gateway {
     pub(crate) published: Published,
-    pub(crate) store: Arc<Store>,
+    pub(crate) store: Store,
+    pub(crate) listings: Arc<dyn Listings>,
     pub(crate) reviewer: Arc<Reviewer>,
     pub(crate) index_dir: PathBuf,
     pub(crate) source: OnceLock<Source>,
@@ -54,14 +55,15 @@ pub struct Gateway {
 impl Gateway {
     /// Reads the cached catalogue, and starts nothing.
     pub fn open(config: Config, paths: &Paths) -> Result<Arc<Self>, StoreError> {
+        let store = Store::open(config.store.as_ref(), paths)?;
         let gateway = Self {
             published: Published::default(),
-            store: Arc::new(Store::open(&paths.cache_dir)?),
-            reviewer: Arc::new(Reviewer::new(paths)),
+            listings: store.listings()?,
+            reviewer: Arc::new(Reviewer::new(&store, paths)),
             index_dir: paths.cache_dir.join("index"),
             source: OnceLock::new(),
             paths: paths.clone(),
-            recorder: Recorder::new(paths.state_dir.clone()),
+            recorder: Recorder::new(store.clone()),
             local_turns: Semaphore::new(config.catalog.concurrency),
             remote_turns: Semaphore::new(config.catalog.concurrency),
             first_search: OnceLock::new(),
@@ -70,7 +72,8 @@ impl Gateway {
             requests: Semaphore::new(MAX_REQUESTS),
             parking: Arc::default(),
             links: Links::default(),
-            keeper: Keeper::new(Results::open(&paths.state_dir)),
+            keeper: Keeper::new(store.results()),
+            store,
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         };
@@ -101,7 +104,7 @@ impl Gateway {
         let redactors = servers.iter().map(|server| server.redactor.clone()).collect();
         let compact = names.iter().zip(&servers).filter(|(_, server)| server.is_compact);
         let compact_servers = compact.map(|(name, _)| name.clone()).collect();
-        let masker = Masker::new(masks, &self.paths.state_dir);
+        let masker = Masker::new(masks, &self.store);
         self.published.change(|snapshot| {
             let mut old = snapshot.servers.clone();
             let entries = names.into_iter().zip(servers).map(|(name, config)| {
@@ -204,8 +207,8 @@ impl Gateway {
             Err(reason) => return (None, Health::Off(reason), None),
         };
         let (fingerprint, config) = (launch.fingerprint(), Arc::new(config.clone()));
-        let listing = or_warn(self.store.listing(&fingerprint)).map(Arc::new);
-        let health = Health::Unasked(or_warn(self.store.failure(&fingerprint)));
+        let listing = or_warn(self.listings.listing(&fingerprint)).map(Arc::new);
+        let health = Health::Unasked(or_warn(self.listings.failure(&fingerprint)));
         let server = Server::new(
             config.clone(),
             launch,
@@ -215,6 +218,7 @@ impl Gateway {
                 audience: self.audience.subscribe(),
                 tasks: self.tasks.clone(),
                 closing: self.closing.clone(),
+                store: self.store.clone(),
             },
         );
         let link = Link {
@@ -230,7 +234,7 @@ impl Gateway {
     /// Stores and publishes what a supervisor learns. A failure leaves the last listing in
     /// place, so that a server that is down does not look absent.
     fn observer(&self, name: String, key: String, fingerprint: String) -> Observer {
-        let (published, store) = (self.published.clone(), self.store.clone());
+        let (published, store) = (self.published.clone(), self.listings.clone());
         let reviewer = self.reviewer.clone();
         Arc::new(move |outcome| match outcome {
             Ok(inventory) => {
@@ -254,5 +258,8 @@ impl Gateway {
 
 /// The gateway works without its cache, only slower.
 pub(crate) fn or_warn<T: Default>(outcome: Result<T, StoreError>) -> T {
-    outcome.inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default()
+    if let Some(error) = outcome.as_ref().err().filter(|error| !error.is_outage()) {
+        tracing::warn!("{error}");
+    }
+    outcome.unwrap_or_default()
 }

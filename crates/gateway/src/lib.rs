@@ -18,6 +18,7 @@ mod naming;
 mod offers;
 mod recorder;
 mod reload;
+mod replicas;
 mod results;
 mod scripts;
 mod search;

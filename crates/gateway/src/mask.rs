@@ -1,12 +1,16 @@
 //! Placeholders in place of what the model must not see, and the real values back in their place.
 
-use std::{borrow::Cow, collections::HashMap, path::Path, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    collections::HashMap,
+    sync::{Arc, LazyLock},
+};
 
 use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use toolsift_config::Mask;
-use toolsift_store::Masks;
+use toolsift_store::{Masks, Store};
 use toolsift_wire::RawObject;
 
 use crate::{gateway::or_warn, results::document::unquoted};
@@ -37,15 +41,15 @@ pub struct UnknownPlaceholder(String);
 #[derive(Default)]
 pub(crate) struct Masker {
     masks: Vec<Mask>,
-    store: Option<Masks>,
+    store: Option<Arc<dyn Masks>>,
 }
 
 /// The placeholders of one text, with their values.
 type Found = HashMap<String, String>;
 
 impl Masker {
-    pub fn new(masks: Vec<Mask>, state_dir: &Path) -> Self {
-        let store = (!masks.is_empty()).then(|| or_warn(Masks::open(state_dir).map(Some)));
+    pub fn new(masks: Vec<Mask>, store: &Store) -> Self {
+        let store = (!masks.is_empty()).then(|| or_warn(store.masks().map(Some)));
         Self { masks, store: store.flatten() }
     }
 
@@ -156,7 +160,7 @@ impl Masker {
 
     fn placeholder(&self, mask: &Mask, value: &str, found: &mut Found) -> String {
         let Some(store) = &self.store else { return format!("[{}]", mask.label) };
-        let hash = blake3::keyed_hash(&store.key, value.as_bytes());
+        let hash = blake3::keyed_hash(store.key(), value.as_bytes());
         let placeholder = format!("[{}_{}]", mask.label, crate::letters(&hash.as_bytes()[..7]));
         found.insert(placeholder.clone(), value.to_owned());
         placeholder

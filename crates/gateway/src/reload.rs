@@ -91,6 +91,7 @@ impl Gateway {
         let _ = self.source.set(Source { load: Box::new(load), seen: Mutex::new(seen) });
         self.keep_embedded();
         self.keep_swept();
+        self.keep_in_step();
         let gateway = self.clone();
         tokio::spawn(self.closing.clone().run_until_cancelled_owned(async move {
             // Some servers have more tools for a client that can do more.
@@ -138,7 +139,12 @@ impl Gateway {
 
     fn take_on(&self, loaded: Result<Config, ConfigError>) {
         match loaded {
-            Ok(config) => self.apply(config),
+            Ok(config) => {
+                if config.store.as_ref() != self.store.settings() {
+                    tracing::warn!("the edit to `store` takes a restart");
+                }
+                self.apply(config);
+            }
             Err(error) => {
                 let notice =
                     format!("The edited config is not in force: {}", one_line(&error.to_string()));

@@ -90,7 +90,7 @@ impl Gateway {
             if self.published_freshness(name).is_some() {
                 return true;
             }
-            let stored = or_warn(self.store.listing(&link.fingerprint));
+            let stored = or_warn(self.listings.listing(&link.fingerprint));
             if let Some(listing) = stored.filter(|listing| self.freshness(listing).is_some()) {
                 let review = self.reviewer.review(&link.config.key, &listing);
                 self.published.update(name, &link.fingerprint, |server| {

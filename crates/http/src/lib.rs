@@ -8,6 +8,8 @@ use std::{error::Error, io, iter::successors, net::IpAddr, sync::LazyLock, time:
 
 use reqwest::{Client, ClientBuilder, Url, redirect};
 
+pub use trust::roots;
+
 const MAX_REDIRECTS: usize = 5;
 
 /// For requests to `url` that carry no credentials, and so may follow any redirect.

@@ -8,14 +8,23 @@ use rustls_native_certs::load_certs_from_paths;
 
 const BUNDLES: [&str; 2] = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"];
 
+type Roots = Vec<CertificateDer<'static>>;
+
+static EXTRA: LazyLock<Roots> =
+    LazyLock::new(|| usable(BUNDLES.into_iter().flat_map(bundle).chain(displaced())));
+
+/// These and the system's, for TLS that is not HTTP.
+pub fn roots() -> Roots {
+    usable(rustls_native_certs::load_native_certs().certs.into_iter().chain(EXTRA.clone()))
+}
+
 pub(crate) fn extra_roots() -> Vec<Certificate> {
-    static ROOTS: LazyLock<Vec<Certificate>> = LazyLock::new(|| {
-        let roots = BUNDLES.into_iter().flat_map(bundle).chain(displaced());
-        // One that cannot be parsed would fail the whole client.
-        let roots = roots.filter(|root| RootCertStore::empty().add(root.clone()).is_ok());
-        roots.filter_map(|root| Certificate::from_der(&root).ok()).collect()
-    });
-    ROOTS.clone()
+    EXTRA.iter().filter_map(|root| Certificate::from_der(root).ok()).collect()
+}
+
+/// One that cannot be parsed would fail the whole client.
+fn usable(roots: impl Iterator<Item = CertificateDer<'static>>) -> Roots {
+    roots.filter(|root| RootCertStore::empty().add(root.clone()).is_ok()).collect()
 }
 
 fn bundle(variable: &str) -> Vec<CertificateDer<'static>> {

@@ -6,6 +6,7 @@ use reqwest::Url;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 use toolsift_config::{OAuth, Redactor, Remote, Secret};
+use toolsift_store::{Store, StoreError};
 
 use crate::{
     LoginError,
@@ -30,7 +31,7 @@ pub struct Account {
 
 impl Account {
     /// `None` for a server whose entry brings its own authorization.
-    pub fn of(remote: &Remote, redactor: &Redactor) -> Option<Arc<Self>> {
+    pub fn of(remote: &Remote, redactor: &Redactor, store: &Store) -> Option<Arc<Self>> {
         let place = remote.login.as_ref()?;
         let mut resource = Url::parse(remote.url.expose()).ok()?;
         resource.set_query(None);
@@ -40,7 +41,7 @@ impl Account {
             resource,
             oauth: remote.oauth.clone(),
             redactor: redactor.clone(),
-            vault: Vault::new(&place.folder, &place.entry, remote.url.expose()),
+            vault: Vault::new(&place.folder, &place.entry, remote.url.expose(), store.logins()),
             renewals: TaskTracker::new(),
         }))
     }
@@ -49,8 +50,15 @@ impl Account {
     pub async fn token(self: &Arc<Self>) -> Result<Option<Secret>, LoginError> {
         let Some(Stored { login, .. }) = self.read().await? else { return Ok(None) };
         let is_due = login.refresh_token.is_some() && login.renew_at.is_some_and(|at| at <= now());
-        let token = login.access_token.into();
-        if is_due { self.renew(token).await.map(Some) } else { Ok(Some(token)) }
+        let token = Secret::from(login.access_token);
+        if !is_due {
+            return Ok(Some(token));
+        }
+        match self.renew(token.clone()).await {
+            // It has a little life left.
+            Err(LoginError::Store(_)) => Ok(Some(token)),
+            renewed => renewed.map(Some),
+        }
     }
 
     /// A token in place of `stale`. However many processes ask, the service is asked once.
@@ -76,7 +84,14 @@ impl Account {
             timeout(RENEWAL_LIMIT, self.refresh(stored.login)).await.map_err(too_slow)??;
         self.hide(&stored.login);
         let token = stored.login.access_token.clone();
-        locked.write(stored).map(|()| token.into())
+        match locked.write(stored) {
+            // The store writes it once it can.
+            Err(LoginError::Store(error)) => {
+                tracing::warn!("a renewed login is not shared yet: {error}")
+            }
+            outcome => outcome?,
+        }
+        Ok(token.into())
     }
 
     /// Lets a renewal that is under way reach the disk, before the process ends.
@@ -110,7 +125,13 @@ impl Account {
             entry => format!("'{}'", entry.replace('\'', r"'\''")),
         };
         let login = format!("toolsift login {name}");
+        let obstacle = self.vault.shared().and_then(|logins| logins.check().err());
+        if let (LoginError::Needed, Some(obstacle)) = (error, obstacle) {
+            return format!("{error}, but {obstacle}");
+        }
         match error {
+            LoginError::Store(StoreError::WrongKey) => format!("{error}, or run `{login}`"),
+            LoginError::Store(_) => format!("its login cannot be used: {error}"),
             LoginError::Keychain(_) => format!("{error}. Unlock it, or run `{login} --store file`"),
             LoginError::NotGranted(_) => format!("{error}. Check what your account may do"),
             LoginError::Newer(_) => format!("{error}. Upgrade, or run `{login}`"),

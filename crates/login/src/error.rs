@@ -20,10 +20,14 @@ pub enum LoginError {
     Busy,
     #[error("the keychain cannot be used: {0}")]
     Keychain(String),
-    #[error("its login in {} is damaged, or its key has left the keychain", .0.display())]
-    Damaged(PathBuf),
-    #[error("its login in {} is from a newer toolsift", .0.display())]
-    Newer(PathBuf),
+    #[error("its login in {0} is damaged, or its key has left the keychain")]
+    Damaged(String),
+    #[error("its login in {0} is from a newer toolsift")]
+    Newer(String),
+    #[error(transparent)]
+    Store(#[from] toolsift_store::StoreError),
+    #[error("the config has a `store`, which keeps every login\n  help: leave out --store")]
+    Shared,
     #[error("cannot use {}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("its sign-in service cannot be found: {0}")]

@@ -5,8 +5,9 @@ use std::time::Duration;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use keyring::Entry;
 use tokio::{sync::oneshot, time::timeout};
+use toolsift_store::Key;
 
-use crate::{LoginError, seal::Key};
+use crate::LoginError;
 
 const SERVICE: &str = "toolsift";
 const UNATTENDED: Duration = Duration::from_secs(5);

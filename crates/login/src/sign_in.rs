@@ -1,22 +1,19 @@
 //! The authorization code flow, with a person at the browser.
 
-use std::{
-    path::Path,
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
 use reqwest::Url;
 use rmcp::transport::auth::{AuthError, OAuthClientConfig};
 use tokio::{sync::mpsc, time::timeout};
+use toolsift_store::Key;
 
 use crate::{
-    Account, LoginError, Store,
+    Account, LoginError, Protection,
     callback::{Listener, answer, parameter},
     keychain,
     network::may_reach,
     oauth::Service,
     scopes::Scopes,
-    seal::Key,
     vault::Stored,
 };
 
@@ -24,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(10 * 60);
 
 pub struct SignInOptions {
     /// By default, the keychain if there is one.
-    pub store: Option<Store>,
+    pub store: Option<Protection>,
     /// Accepts an answer without `iss` from a page on another origin than its issuer.
     pub allows_missing_issuer: bool,
 }
@@ -43,6 +40,11 @@ pub struct SignIn<'a> {
 
 impl Account {
     pub async fn sign_in(&self, options: SignInOptions) -> Result<SignIn<'_>, LoginError> {
+        match self.vault.shared() {
+            Some(_) if options.store.is_some() => return Err(LoginError::Shared),
+            Some(logins) => logins.check()?,
+            None => {}
+        }
         let listener = Listener::bind(self.oauth.callback_port).await?;
         let mut service = self.discover().await?;
         let scopes = self.scopes(&service).await;
@@ -73,13 +75,13 @@ impl Account {
         Ok(SignIn { page, account: self, service, listener, registered_secret, scopes, key })
     }
 
-    /// The file that holds the login.
-    pub fn path(&self) -> &Path {
-        &self.vault.path
+    /// Where the login is kept.
+    pub fn place(&self) -> String {
+        self.vault.place()
     }
 
-    async fn key(&self, store: Option<Store>) -> Result<Option<Key>, LoginError> {
-        if store == Some(Store::File) {
+    async fn key(&self, store: Option<Protection>) -> Result<Option<Key>, LoginError> {
+        if store == Some(Protection::File) || self.vault.shared().is_some() {
             return Ok(None);
         }
         // Two first logins must not each make a key.
@@ -105,7 +107,7 @@ impl SignIn<'_> {
         self,
         mut pasted: mpsc::Receiver<String>,
         mistaken: impl Fn(),
-    ) -> Result<Store, LoginError> {
+    ) -> Result<Protection, LoginError> {
         let Self { page, account, service, listener, registered_secret, scopes, key } = self;
         let state = parameter(&page, "state").unwrap_or_default();
         let paste = async {
@@ -145,6 +147,10 @@ impl SignIn<'_> {
         })?;
         let signed_in_at = humantime::format_rfc3339_nanos(SystemTime::now()).to_string();
         account.vault.lock().await?.write(Stored { login, signed_in_at, key })?;
-        Ok(if key.is_some() { Store::Keychain } else { Store::File })
+        Ok(match key {
+            Some(_) => Protection::Keychain,
+            None if account.vault.shared().is_some() => Protection::Shared,
+            None => Protection::File,
+        })
     }
 }

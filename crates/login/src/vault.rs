@@ -1,30 +1,32 @@
-//! One login's file.
+//! One login, in its file or in the store of replicas.
 
 use std::{
-    fs::{self, File, TryLockError},
-    io::{self, Read, Write},
-    path::{Path, PathBuf},
+    path::Path,
     sync::{Mutex, PoisonError},
     time::Duration,
 };
 
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
+use toolsift_store::{Key, Logins, StoreError};
 
-use crate::{LoginError, keychain, scopes::Scopes, seal::Key};
+use crate::{LoginError, file::LoginFile, keychain, scopes::Scopes};
 
 const VERSION: u32 = 1;
-const MAX_BYTES: u64 = 4 << 20;
+/// Longer than a renewal takes. A replica that dies holds the lock for this long.
+const LOCK_EXPIRY: Duration = Duration::from_secs(75);
 /// Longer than anyone holds the lock.
 const LOCK_WAIT: Duration = Duration::from_secs(90);
 
 /// What protects a login.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Store {
+pub enum Protection {
     /// Encryption, with a key in the system's keychain.
     Keychain,
     /// The file's permissions alone.
     File,
+    /// Encryption, in the store of replicas.
+    Shared,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -64,11 +66,15 @@ struct Versioned {
     version: u32,
 }
 
+enum Place {
+    File(LoginFile),
+    Shared(Logins),
+}
+
 pub(crate) struct Vault {
     /// Names the file, and the key in the keychain.
     pub id: String,
-    pub path: PathBuf,
-    folder: PathBuf,
+    place: Place,
     /// Kept, so that a keychain which locks later stops nothing.
     key: Mutex<Option<Key>>,
 }
@@ -76,15 +82,30 @@ pub(crate) struct Vault {
 /// The right to change a login, among all processes.
 pub(crate) struct Locked<'a> {
     vault: &'a Vault,
-    _lock: File,
+    _lock: Box<dyn Send + Sync>,
 }
 
 impl Vault {
-    pub fn new(folder: &Path, entry: &str, url: &str) -> Self {
+    pub fn new(folder: &Path, entry: &str, url: &str, shared: Option<Logins>) -> Self {
         let identity = format!("{}:{entry}{url}", entry.len());
         let id = blake3::hash(identity.as_bytes()).to_hex()[..32].to_owned();
-        let path = folder.join(format!("{id}.json"));
-        Self { id, path, folder: folder.to_owned(), key: Mutex::default() }
+        let place = shared.map_or_else(|| Place::File(LoginFile::new(folder, &id)), Place::Shared);
+        Self { id, place, key: Mutex::default() }
+    }
+
+    pub fn shared(&self) -> Option<&Logins> {
+        match &self.place {
+            Place::File(_) => None,
+            Place::Shared(logins) => Some(logins),
+        }
+    }
+
+    /// Where it is, for the user.
+    pub fn place(&self) -> String {
+        match &self.place {
+            Place::File(file) => file.path.display().to_string(),
+            Place::Shared(_) => "the store".to_owned(),
+        }
     }
 
     pub fn signed_in_at(&self) -> Option<String> {
@@ -99,7 +120,7 @@ impl Vault {
             return Ok(Some(Stored { login, signed_in_at, key: None }));
         }
         let sealed = sealed.ok_or_else(|| self.damaged())?;
-        let open = |key: Key| Some((serde_json::from_slice(&key.open(&sealed)?).ok()?, key));
+        let open = |key: Key| Some((serde_json::from_slice(&key.open("", &sealed)?).ok()?, key));
         let known = || self.key.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = *known();
         let (login, key) = match kept.and_then(open) {
@@ -111,74 +132,73 @@ impl Vault {
     }
 
     pub async fn lock(&self) -> Result<Locked<'_>, LoginError> {
-        toolsift_config::create_private_folder(&self.folder)
-            .map_err(LoginError::file(&self.folder))?;
-        // The login's own file is replaced, which would leave its lock behind.
-        let path = self.path.with_extension("lock");
-        let lock = File::options().create(true).write(true).truncate(false).open(&path);
-        let (lock, deadline) = (lock.map_err(LoginError::file(&path))?, Instant::now() + LOCK_WAIT);
+        let deadline = Instant::now() + LOCK_WAIT;
         loop {
-            match lock.try_lock() {
-                Ok(()) => return Ok(Locked { vault: self, _lock: lock }),
-                Err(TryLockError::Error(cause)) => return Err(LoginError::File { path, cause }),
-                Err(_) if Instant::now() > deadline => return Err(LoginError::Busy),
-                Err(_) => sleep(Duration::from_millis(25)).await,
+            let lock: Option<Box<dyn Send + Sync>> = match &self.place {
+                Place::File(file) => file.try_lock()?.map(|lock| Box::new(lock) as _),
+                Place::Shared(logins) => {
+                    logins.try_lock(&self.id, LOCK_EXPIRY)?.map(|lock| Box::new(lock) as _)
+                }
+            };
+            match lock {
+                Some(lock) => return Ok(Locked { vault: self, _lock: lock }),
+                None if Instant::now() > deadline => return Err(LoginError::Busy),
+                None => sleep(Duration::from_millis(25)).await,
             }
         }
     }
 
     fn record(&self) -> Result<Option<Record>, LoginError> {
-        let mut bytes = Vec::new();
-        match File::open(&self.path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes)) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-            outcome => outcome.map_err(LoginError::file(&self.path))?,
+        let bytes = match &self.place {
+            Place::File(file) => file.read()?,
+            Place::Shared(logins) => match logins.get(&self.id) {
+                // Most servers need no login. One that does will ask for it.
+                Err(error) if error.is_outage() => None,
+                outcome => outcome?,
+            },
         };
+        let Some(bytes) = bytes else { return Ok(None) };
         match serde_json::from_slice(&bytes) {
-            Ok(Versioned { version }) if version > VERSION => {
-                Err(LoginError::Newer(self.path.clone()))
-            }
+            Ok(Versioned { version }) if version > VERSION => Err(LoginError::Newer(self.place())),
             _ => serde_json::from_slice(&bytes).map(Some).map_err(|_| self.damaged()),
         }
     }
 
     fn damaged(&self) -> LoginError {
-        LoginError::Damaged(self.path.clone())
+        LoginError::Damaged(self.place())
     }
 }
 
 impl Locked<'_> {
     pub fn write(&self, Stored { login, signed_in_at, key }: Stored) -> Result<(), LoginError> {
-        let Vault { path, folder, .. } = self.vault;
-        let write = || -> io::Result<()> {
+        let encode = || {
             let mut record = Record { version: VERSION, signed_in_at, login: None, sealed: None };
             match key {
-                Some(key) => {
-                    let sealed = key.seal(serde_json::to_vec(&login)?);
-                    record.sealed = Some(sealed.ok_or(io::Error::other("encryption failed"))?);
-                }
+                // Each file has a key of its own, which binds it.
+                Some(key) => record.sealed = Some(key.seal("", serde_json::to_vec(&login).ok()?)?),
                 None => record.login = Some(login),
             }
-            // A temporary file is private from the start.
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(&serde_json::to_vec_pretty(&record)?)?;
-            draft.as_file().sync_all()?;
-            Ok(draft.persist(path).map(drop)?)
+            serde_json::to_vec_pretty(&record).ok()
         };
-        write().map_err(LoginError::file(path))
+        let bytes = encode().ok_or(StoreError::Unsealed)?;
+        match &self.vault.place {
+            Place::File(file) => file.write(&bytes),
+            Place::Shared(logins) => Ok(logins.set(&self.vault.id, &bytes)?),
+        }
     }
 
     /// Whether there was a login.
     pub async fn remove(&self) -> Result<bool, LoginError> {
-        let Vault { id, path, .. } = self.vault;
+        let Vault { id, place, .. } = self.vault;
         let is_sealed = matches!(self.vault.record(), Ok(Some(Record { sealed: Some(_), .. })));
-        match fs::remove_file(path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(false),
-            outcome => outcome.map_err(LoginError::file(path))?,
-        }
+        let was_there = match place {
+            Place::File(file) => file.remove()?,
+            Place::Shared(logins) => logins.remove(id)?,
+        };
         if is_sealed && let Err(error) = keychain::forget(id).await {
             tracing::warn!("the login is gone, but its key stays, since {error}");
         }
-        Ok(true)
+        Ok(was_there)
     }
 }
 
@@ -188,8 +208,8 @@ mod tests {
 
     async fn open(text: &str) -> Result<Login, LoginError> {
         let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("e94b125761b3cc4b8fa02558ed2251fc.json"), text).unwrap();
-        let vault = Vault::new(folder.path(), "wiki", "https://wiki.example.com/mcp");
+        std::fs::write(folder.path().join("e94b125761b3cc4b8fa02558ed2251fc.json"), text).unwrap();
+        let vault = Vault::new(folder.path(), "wiki", "https://wiki.example.com/mcp", None);
         *vault.key.lock().unwrap() = Some(Key([7; 32]));
         Ok(vault.read().await?.unwrap().login)
     }

@@ -1,29 +1,31 @@
-//! What gateways keep on disk, and any number of them share.
-//!
-//! The catalogue and the vectors are caches: a damaged file is replaced. The call log and the
-//! approvals are the user's: they are migrated, and never thrown away. Only a cache falls back to
-//! memory where its folder is unusable.
+//! What gateways keep, and any number of them share: a trait for each kind of thing, and a
+//! [`Store`] that opens each in SQLite or in Redis.
 
 mod approvals;
 mod call_log;
-mod catalog;
-mod database;
+mod error;
 mod event;
 mod listing;
 mod masks;
+mod redis;
 mod results;
+mod seal;
+mod sqlite;
+mod store;
 mod vectors;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+pub use self::redis::{LoginLock, Logins};
 pub use approvals::{Approvals, Approved};
 pub use call_log::{CallLog, Position, Seek};
-pub use catalog::Store;
-pub use database::StoreError;
+pub use error::StoreError;
 pub use event::{Event, Kind, Tokens};
-pub use listing::{Failure, Listing, Tool};
+pub use listing::{Failure, Listing, Listings, Tool};
 pub use masks::Masks;
 pub use results::{Document, Results, Retention};
+pub use seal::Key;
+pub use store::Store;
 pub use vectors::VectorCache;
 
 fn milliseconds(time: SystemTime) -> i64 {

@@ -1,4 +1,6 @@
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
+
+use crate::StoreError;
 
 /// What a server offered when it was last asked.
 #[derive(Debug, Clone)]
@@ -44,6 +46,12 @@ impl Listing {
         let (listed_at, offers) = (SystemTime::now(), String::new());
         Self { tools, digest, listed_at, protocol, instructions, offers, problems }
     }
+
+    /// Equal for two listings that offer the same, whenever they were made.
+    pub fn version(&self) -> String {
+        let content = serde_json::json!([self.digest, self.instructions, self.offers]);
+        blake3::hash(content.to_string().as_bytes()).to_string()
+    }
 }
 
 /// Why a server could not be started or listed.
@@ -57,4 +65,24 @@ impl Failure {
     pub fn now(reason: String) -> Self {
         Self { at: SystemTime::now(), reason }
     }
+}
+
+/// The listing of a server that no gateway has refreshed for this long is dropped.
+pub(crate) const FORGET_AFTER: Duration = Duration::from_secs(90 * 24 * 60 * 60);
+
+/// Listings and failures, each under the fingerprint of its server.
+pub trait Listings: Send + Sync {
+    fn listing(&self, server: &str) -> Result<Option<Listing>, StoreError>;
+
+    /// The [version](Listing::version) of its listing.
+    fn version(&self, server: &str) -> Result<Option<String>, StoreError> {
+        Ok(self.listing(server)?.map(|listing| listing.version()))
+    }
+
+    fn save_listing(&self, server: &str, listing: &Listing) -> Result<(), StoreError>;
+
+    /// The server's last failure, unless it has been listed since.
+    fn failure(&self, server: &str) -> Result<Option<Failure>, StoreError>;
+
+    fn save_failure(&self, server: &str, failure: &Failure) -> Result<(), StoreError>;
 }

@@ -1,25 +1,6 @@
-use std::{
-    path::{Path, PathBuf},
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior::Immediate, params};
-
-use crate::{
-    StoreError,
-    database::{Database, Worth},
-    milliseconds,
-};
-
-/// The large columns come last, so that expiry does not read them.
-const MIGRATIONS: &[&str] = &["
-    CREATE TABLE results (
-        handle TEXT NOT NULL UNIQUE,
-        stored_at INTEGER NOT NULL,
-        bytes INTEGER NOT NULL,
-        text TEXT NOT NULL,
-        data TEXT
-    ) STRICT;"];
+use crate::{StoreError, milliseconds};
 
 /// What a result says in words or JSON.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -41,86 +22,20 @@ pub struct Retention {
     pub bytes: usize,
 }
 
-/// Results by their handles. None is held in memory alone, where no other run would find it.
-pub struct Results {
-    database: Database,
-    file: PathBuf,
-}
-
-impl Results {
-    pub fn open(state_dir: &Path) -> Self {
-        let file = state_dir.join("results.sqlite");
-        Self { database: Database::durable(file.clone(), MIGRATIONS, Worth::Cache), file }
-    }
-
+/// Results by their handles.
+pub trait Results: Send + Sync {
     /// The oldest results make room for it.
-    pub fn put(&self, handle: &str, it: &Document, keep: Retention) -> Result<(), StoreError> {
-        self.database.run(|connection| {
-            let transaction = connection.transaction_with_behavior(Immediate)?;
-            expire(&transaction, keep.age, keep.bytes.saturating_sub(it.bytes()))?;
-            let now = milliseconds(SystemTime::now());
-            let row = params![handle, now, it.bytes() as i64, it.text, it.data];
-            transaction.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?)", row)?;
-            transaction.commit()
-        })
-    }
+    fn put(&self, handle: &str, it: &Document, keep: Retention) -> Result<(), StoreError>;
 
-    /// Erases what has expired, and gives the disk back once most of the file is empty.
-    pub fn sweep(&self, keep: Retention) -> Result<(), StoreError> {
-        if !self.file.exists() {
-            return Ok(());
-        }
-        self.database.run(|connection| {
-            expire(connection, keep.age, keep.bytes)?;
-            let pages =
-                |kind| connection.pragma_query_value(None, kind, |row| row.get::<_, i64>(0));
-            if pages("freelist_count")? > pages("page_count")? * 3 / 4 {
-                connection.execute_batch("VACUUM")?;
-            }
-            Ok(())
-        })
-    }
+    fn get(&self, handle: &str, keep: Retention) -> Result<Option<Document>, StoreError>;
 
-    pub fn get(&self, handle: &str, keep: Retention) -> Result<Option<Document>, StoreError> {
-        self.database.run(|connection| {
-            let select = "SELECT text, data FROM results WHERE handle = ? AND stored_at > ?";
-            let document =
-                |row: &rusqlite::Row| Ok(Document { text: row.get(0)?, data: row.get(1)? });
-            connection.query_row(select, params![handle, cutoff(keep.age)], document).optional()
-        })
+    /// Erases what has expired, where the store does not do so itself.
+    fn sweep(&self, _: Retention) -> Result<(), StoreError> {
+        Ok(())
     }
 }
 
-fn cutoff(age: Duration) -> i64 {
+/// What was stored at this time or before has expired.
+pub(crate) fn cutoff(age: Duration) -> i64 {
     SystemTime::now().checked_sub(age).map_or(0, milliseconds)
-}
-
-fn expire(connection: &Connection, age: Duration, room: usize) -> rusqlite::Result<usize> {
-    // Otherwise the text stays in the file until its pages are used again.
-    connection.pragma_update(None, "secure_delete", true)?;
-    let delete = "DELETE FROM results WHERE rowid IN (SELECT rowid FROM (
-            SELECT rowid, stored_at, sum(bytes) OVER (ORDER BY rowid DESC) AS newer FROM results
-        ) WHERE stored_at <= ? OR newer > ?)";
-    connection.execute(delete, params![cutoff(age), room as i64])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The SQL here is what version 1 wrote, and must not change.
-    #[test]
-    fn results_of_version_1_open_whole() {
-        let folder = tempfile::tempdir().unwrap();
-        let written = "
-            CREATE TABLE results (handle TEXT NOT NULL UNIQUE, stored_at INTEGER NOT NULL,
-                bytes INTEGER NOT NULL, text TEXT NOT NULL, data TEXT) STRICT;
-            INSERT INTO results VALUES ('h', 1, 3, 't', '{}');
-            PRAGMA user_version = 1;";
-        let file = Connection::open(folder.path().join("results.sqlite")).unwrap();
-        file.execute_batch(written).unwrap();
-        let found =
-            Results::open(folder.path()).get("h", Retention { age: Duration::MAX, bytes: 9 });
-        assert_eq!(found.unwrap(), Some(Document { text: "t".into(), data: Some("{}".into()) }));
-    }
 }

@@ -1,6 +1,6 @@
 use std::{
     io::{BufRead, Read},
-    process::ExitCode,
+    process::{ExitCode, Stdio},
     sync::Arc,
     time::Duration,
 };
@@ -10,8 +10,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::{sync::mpsc, time::timeout};
 use toolsift_config::{Config, Launch};
 use toolsift_gateway::{Scope, State};
-use toolsift_login::{Account, SignInOptions, Store};
+use toolsift_login::{Account, Protection, SignInOptions};
 use toolsift_shape::text::count;
+use toolsift_store::Store;
 
 use crate::{context::Context, output, selection};
 
@@ -27,7 +28,7 @@ pub struct Login {
     no_browser: bool,
     /// What protects the login [default: the keychain if there is one]
     #[arg(long, value_parser = store_parser())]
-    store: Option<Store>,
+    store: Option<Protection>,
     /// Accept a sign-in page on another origin than its issuer, whose answer lacks `iss`
     #[arg(long)]
     allow_missing_issuer: bool,
@@ -39,9 +40,9 @@ pub struct Logout {
     name: String,
 }
 
-fn store_parser() -> impl TypedValueParser<Value = Store> {
+fn store_parser() -> impl TypedValueParser<Value = Protection> {
     PossibleValuesParser::new(["keychain", "file"])
-        .map(|name| if name == "file" { Store::File } else { Store::Keychain })
+        .map(|name| if name == "file" { Protection::File } else { Protection::Keychain })
 }
 
 impl Login {
@@ -56,16 +57,17 @@ impl Login {
              on a page that does not load. Paste that page's address here.",
             sign_in.page
         ));
-        if !no_browser && let Err(error) = open::that_detached(sign_in.page.as_str()) {
+        if !no_browser && let Err(error) = open_browser(sign_in.page.as_str(), &config) {
             tracing::info!("no browser opened: {error}");
         }
         let mistaken = || output::say("That is not the answer to this sign-in. Paste all of it.");
-        let path = account.path().display();
+        let path = account.place();
         output::say(&match sign_in.finish(pasted_lines(), mistaken).await.map_err(failed)? {
-            Store::Keychain => {
+            Protection::Keychain => {
                 "Signed in. The login is encrypted with a key in the keychain.".into()
             }
-            Store::File => format!("Signed in. The login is in the private file {path}"),
+            Protection::File => format!("Signed in. The login is in the private file {path}"),
+            Protection::Shared => "Signed in. The login is in the store, encrypted.".into(),
         });
 
         let gateway = context.open(config)?;
@@ -102,7 +104,11 @@ fn account(context: &Context, name: &str) -> Result<(Config, usize, Arc<Account>
     selection::keep(&mut config, &[position]);
     let server = &config.servers[position];
     let account = match &server.launch {
-        Ok(Launch::Http(remote)) => Account::of(remote, &server.redactor),
+        Ok(Launch::Http(remote)) => Account::of(
+            remote,
+            &server.redactor,
+            &Store::open(config.store.as_ref(), &context.paths)?,
+        ),
         Ok(Launch::Stdio(_)) => {
             bail!("{name} is a local server, so toolsift keeps no login for it")
         }
@@ -115,6 +121,20 @@ fn account(context: &Context, name: &str) -> Result<(Config, usize, Arc<Account>
         );
     };
     Ok((config, position, account))
+}
+
+/// A browser outlives us, so it must not inherit what opens the store.
+fn open_browser(page: &str, config: &Config) -> std::io::Result<()> {
+    if config.store.is_none() {
+        return open::that_detached(page);
+    }
+    let is_open = open::commands(page).into_iter().any(|mut command| {
+        for name in config.store_variables() {
+            command.env_remove(name);
+        }
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().is_ok()
+    });
+    is_open.then_some(()).ok_or(std::io::ErrorKind::NotFound.into())
 }
 
 fn pasted_lines() -> mpsc::Receiver<String> {

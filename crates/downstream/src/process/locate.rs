@@ -35,7 +35,7 @@ pub(super) async fn locate(program: &Program, redactor: &Redactor) -> Result<Loc
 
     let mut searched = format!("PATH is {}", path.to_string_lossy());
     if is_bare && own.is_none() {
-        match login_shell::path().await {
+        match login_shell::path(program).await {
             Some(path) => match find(command, path.as_ref()) {
                 Some(file) => return Ok(Located { file, path: Some(path) }),
                 None => searched += &format!(", and the login shell's is {path}"),

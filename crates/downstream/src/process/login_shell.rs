@@ -8,6 +8,7 @@ use tokio::{
     sync::OnceCell,
     time::timeout,
 };
+use toolsift_config::Program;
 
 use super::Tree;
 
@@ -16,13 +17,16 @@ const MAX_BYTES: u64 = 1 << 20;
 const MARK: &str = "TOOLSIFT_PATH=";
 
 /// The shell is asked once, whatever comes of it.
-pub(super) async fn path() -> Option<&'static str> {
+pub(super) async fn path(program: &Program) -> Option<&'static str> {
     static PATH: OnceCell<Option<String>> = OnceCell::const_new();
-    PATH.get_or_init(ask).await.as_deref()
+    PATH.get_or_init(|| ask(program)).await.as_deref()
 }
 
-async fn ask() -> Option<String> {
+async fn ask(program: &Program) -> Option<String> {
     let mut shell = Command::new(std::env::var_os("SHELL").filter(|_| cfg!(unix))?);
+    for name in &program.withheld {
+        shell.env_remove(name);
+    }
     // Version managers load only in an interactive shell, but that would fight us for a
     // terminal. Where there is one, our own PATH came from such a shell.
     if File::open("/dev/tty").is_err() {

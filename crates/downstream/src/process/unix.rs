@@ -34,6 +34,7 @@ impl Tree {
         let (watching, mut watched) = io::pipe()?;
         let mut watcher = Command::new("/bin/sh");
         watcher.args(["-s", "toolsift-watcher"]).current_dir("/").process_group(0);
+        watcher.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         watcher.stdin(watching).stdout(Stdio::null()).stderr(Stdio::null());
         let mut watcher = watcher.spawn().ok();
         let leader = watcher.as_ref().and_then(Child::id);

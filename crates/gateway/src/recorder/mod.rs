@@ -6,7 +6,6 @@ mod record;
 mod sample;
 
 use std::{
-    path::PathBuf,
     sync::{
         Arc, Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -15,7 +14,7 @@ use std::{
 };
 
 use tokio::{sync::Notify, task::spawn_blocking, time::timeout};
-use toolsift_store::{CallLog, Event, StoreError, Tokens};
+use toolsift_store::{CallLog, Event, Store, StoreError, Tokens};
 
 use crate::{Gateway, gateway::or_warn, snapshot::Published};
 pub(crate) use record::Fault;
@@ -30,13 +29,13 @@ const MOST_BYTES: usize = 4 << 20;
 const SAMPLED_BYTES: usize = 32 << 10;
 
 pub(crate) struct Recorder {
-    state_dir: PathBuf,
+    store: Store,
     /// Set by `serve`. Commands from a shell follow one another, so they count as one client.
     pub client: OnceLock<Arc<str>>,
     queue: Mutex<Queue>,
     sampled: AtomicUsize,
     is_full: Notify,
-    log: Mutex<Option<CallLog>>,
+    log: Mutex<Option<Arc<dyn CallLog>>>,
 }
 
 #[derive(Default)]
@@ -63,9 +62,9 @@ impl Note {
 }
 
 impl Recorder {
-    pub fn new(state_dir: PathBuf) -> Arc<Self> {
+    pub fn new(store: Store) -> Arc<Self> {
         let (client, queue, sampled, is_full, log) = Default::default();
-        Arc::new(Self { state_dir, client, queue, sampled, is_full, log })
+        Arc::new(Self { store, client, queue, sampled, is_full, log })
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
@@ -99,14 +98,14 @@ impl Recorder {
         if max_bytes == 0 {
             return Ok(());
         }
-        let open = log.take().map_or_else(|| CallLog::open(&self.state_dir), Ok)?;
+        let open = log.take().map_or_else(|| self.store.call_log(), Ok)?;
         log.insert(open).append(&events, max_bytes)
     }
 }
 
 impl Gateway {
-    pub fn call_log(&self) -> Result<CallLog, StoreError> {
-        CallLog::open(&self.recorder.state_dir)
+    pub fn call_log(&self) -> Result<Arc<dyn CallLog>, StoreError> {
+        self.store.call_log()
     }
 
     /// The first note of a batch starts its writer, so nothing wakes an idle gateway.

@@ -29,7 +29,7 @@ const MOST_CHECKED: usize = 1024;
 const SWEEP_EVERY: Duration = Duration::from_secs(10 * 60);
 
 pub(crate) struct Keeper {
-    store: Arc<Results>,
+    store: Arc<dyn Results>,
     /// Filters that are known to compile.
     checked: DashSet<blake3::Hash>,
 }
@@ -43,8 +43,8 @@ pub(crate) struct Contract {
 }
 
 impl Keeper {
-    pub fn new(store: Results) -> Self {
-        Self { store: store.into(), checked: DashSet::new() }
+    pub fn new(store: Arc<dyn Results>) -> Self {
+        Self { store, checked: DashSet::new() }
     }
 }
 

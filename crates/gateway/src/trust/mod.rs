@@ -72,7 +72,8 @@ impl ServerEntry {
     }
 
     pub fn is_newly_read_only(&self, tool: &str) -> bool {
-        self.review.difference(Some(tool)).is_some_and(|it| it.is_newly_read_only)
+        self.review.is_unknown
+            || self.review.difference(Some(tool)).is_some_and(|it| it.is_newly_read_only)
     }
 
     /// As the model may read them.
@@ -97,6 +98,7 @@ impl ServerEntry {
     pub fn approval_problem(&self) -> Option<String> {
         let effect = match self.trust {
             Trust::Pinned => "its tools are withheld",
+            Trust::Watched if self.review.is_unknown => "its tools count as writes",
             Trust::Watched => "its changes go unnoticed",
         };
         let failure = self.review.failure.as_ref().map(|failure| format!("{effect}: {failure}"));
@@ -159,8 +161,12 @@ impl Gateway {
 
     /// Takes on what was approved elsewhere. While nothing waits for that, it reads nothing.
     pub(crate) fn follow_approvals(&self) {
+        self.review_again(ServerEntry::awaits_approval);
+    }
+
+    pub(crate) fn review_again(&self, is_wanted: fn(&ServerEntry) -> bool) {
         for server in &self.published.current().servers {
-            if server.awaits_approval()
+            if is_wanted(server)
                 && let (Some(listing), Some(link)) = (&server.listing, &server.link)
                 && self.reviewer.is_outdated(&server.key, &server.review)
             {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use toolsift_config::Paths;
-use toolsift_store::{Approvals, Approved, Listing, StoreError};
+use toolsift_store::{Approvals, Approved, Listing, Store, StoreError};
 
 use super::difference::{self, Difference};
 
@@ -19,6 +19,8 @@ pub(crate) struct Review {
     by_tool: HashMap<Option<String>, usize>,
     /// Why the record could not be consulted.
     pub failure: Option<String>,
+    /// The record is that of replicas, and it could not be consulted.
+    pub is_unknown: bool,
     /// Where the damaged record lies that may have held this server's approval.
     pub lost: Option<String>,
 }
@@ -34,13 +36,14 @@ impl Review {
 }
 
 pub(crate) struct Reviewer {
-    approvals: Approvals,
-    /// Two configs may each have a server of one name.
-    config: String,
+    approvals: Arc<dyn Approvals>,
+    /// Two configs may each have a server of one name. Replicas, whose paths may differ, have
+    /// their prefix in the store for that.
+    config: Option<String>,
 }
 
 impl Reviewer {
-    pub fn new(paths: &Paths) -> Self {
+    pub fn new(store: &Store, paths: &Paths) -> Self {
         // Only the folder is resolved: a link to a config may get a new target with each edit.
         let folder = |path: &Path| {
             let path = std::path::absolute(path).unwrap_or_default();
@@ -51,17 +54,23 @@ impl Reviewer {
             folder(&paths.config_file).join(paths.config_file.file_name().unwrap_or_default());
         // So that a home folder can be moved whole.
         let config = config.strip_prefix(folder(&paths.state_dir)).unwrap_or(&config);
-        Self { approvals: Approvals::open(&paths.state_dir), config: config.display().to_string() }
+        let config = store.settings().is_none().then(|| config.display().to_string());
+        Self { approvals: store.approvals(), config }
     }
 
     /// By the entry's key alone, so that no edit to the entry makes it a stranger.
     fn id(&self, key: &str) -> String {
-        serde_json::json!([self.config, key]).to_string()
+        self.config
+            .as_ref()
+            .map_or(key.to_owned(), |config| serde_json::json!([config, key]).to_string())
     }
 
     pub fn review(&self, key: &str, listing: &Listing) -> Arc<Review> {
-        let failed =
-            |error: StoreError| Review { failure: Some(error.to_string()), ..Review::default() };
+        let failed = |error: StoreError| Review {
+            failure: Some(error.to_string()),
+            is_unknown: self.config.is_none(),
+            ..Review::default()
+        };
         Arc::new(self.compare(&self.id(key), listing).unwrap_or_else(failed))
     }
 
@@ -79,7 +88,7 @@ impl Reviewer {
         let basis = approved.as_ref().map(|approved| approved.digest.clone());
         let differences = difference::between(&approved.unwrap_or_default(), listing);
         let by_tool = differences.iter().map(|it| it.tool.clone()).zip(0..).collect();
-        Ok(Review { basis, differences, by_tool, failure: None, lost })
+        Ok(Review { basis, differences, by_tool, lost, ..Review::default() })
     }
 
     /// Whether another look could end otherwise.

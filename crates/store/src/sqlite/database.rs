@@ -10,16 +10,11 @@ use std::{
 use rusqlite::{Connection, ErrorCode, TransactionBehavior::Immediate};
 use toolsift_config::create_private_folder;
 
+use crate::StoreError;
+
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 /// In the name of a file that was set aside.
 const DAMAGED: &str = "damaged-";
-
-#[derive(Debug, thiserror::Error)]
-#[error("{} cannot be used ({cause}); check its folder's free space and permissions", path.display())]
-pub struct StoreError {
-    path: PathBuf,
-    cause: rusqlite::Error,
-}
 
 /// What becomes of a damaged file.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +30,7 @@ pub(crate) enum Worth {
 type Migrations = &'static [&'static str];
 
 pub(crate) struct Database {
-    path: PathBuf,
+    pub path: PathBuf,
     migrations: Migrations,
     worth: Worth,
     is_durable: bool,
@@ -101,7 +96,7 @@ impl Database {
     }
 
     fn error(&self, cause: rusqlite::Error) -> StoreError {
-        StoreError { path: self.path.clone(), cause }
+        StoreError::File { path: self.path.clone(), cause }
     }
 
     fn discard(&self) {

@@ -1,18 +1,11 @@
-use std::{
-    path::Path,
-    time::{Duration, SystemTime},
-};
+use std::{path::Path, time::SystemTime};
 
 use rusqlite::{OptionalExtension, Transaction, TransactionBehavior::Immediate, params};
 
+use super::database::{Database, Worth, damaged};
 use crate::{
-    Failure, Listing, StoreError, Tool,
-    database::{Database, Worth, damaged},
-    milliseconds, time,
+    Failure, Listing, Listings, StoreError, Tool, listing::FORGET_AFTER, milliseconds, time,
 };
-
-/// The listing of a server that no gateway has refreshed for this long is dropped.
-const FORGET_AFTER: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 
 const SCHEMA: &str = "
     CREATE TABLE listings (
@@ -37,16 +30,17 @@ const SCHEMA: &str = "
         reason TEXT NOT NULL
     ) STRICT;";
 
-/// Listings and failures, each under the fingerprint of its server.
-pub struct Store(Database);
+pub(crate) struct CatalogFile(Database);
 
-impl Store {
+impl CatalogFile {
     pub fn open(cache_dir: &Path) -> Result<Self, StoreError> {
         // A new format takes a new name, so that two releases never undo each other's work.
         Database::open(cache_dir.join("catalog-v2.sqlite"), &[SCHEMA], Worth::Cache).map(Self)
     }
+}
 
-    pub fn listing(&self, server: &str) -> Result<Option<Listing>, StoreError> {
+impl Listings for CatalogFile {
+    fn listing(&self, server: &str) -> Result<Option<Listing>, StoreError> {
         self.0.run(|connection| {
             // One transaction, or another gateway's write could fall between the two reads.
             let transaction = connection.transaction()?;
@@ -83,7 +77,7 @@ impl Store {
         })
     }
 
-    pub fn save_listing(&self, server: &str, listing: &Listing) -> Result<(), StoreError> {
+    fn save_listing(&self, server: &str, listing: &Listing) -> Result<(), StoreError> {
         self.0.run(|connection| {
             let transaction = connection.transaction_with_behavior(Immediate)?;
             let unchanged = transaction
@@ -114,8 +108,7 @@ impl Store {
         })
     }
 
-    /// The server's last failure, unless it has been listed since.
-    pub fn failure(&self, server: &str) -> Result<Option<Failure>, StoreError> {
+    fn failure(&self, server: &str) -> Result<Option<Failure>, StoreError> {
         self.0.run(|connection| {
             connection
                 .prepare_cached("SELECT failed_at, reason FROM failures WHERE server = ?")?
@@ -126,7 +119,7 @@ impl Store {
         })
     }
 
-    pub fn save_failure(&self, server: &str, failure: &Failure) -> Result<(), StoreError> {
+    fn save_failure(&self, server: &str, failure: &Failure) -> Result<(), StoreError> {
         self.0.run(|connection| {
             let row = params![server, milliseconds(failure.at), failure.reason];
             connection.execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", row).map(drop)
@@ -154,49 +147,13 @@ mod tests {
     }
 
     #[test]
-    fn a_listing_replaces_the_last_one_and_clears_the_failure() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
-        store.save_listing("s", &listing(&["a", "b"])).unwrap();
-        store.save_failure("s", &Failure::now("down".into())).unwrap();
-        assert_eq!(store.failure("s").unwrap().unwrap().reason, "down");
-
-        let newer = listing(&["c"]);
-        store.save_listing("s", &newer).unwrap();
-        let read = Store::open(folder.path()).unwrap().listing("s").unwrap().unwrap();
-        assert_eq!((read.tools, read.problems), (newer.tools, newer.problems));
-        assert!(store.failure("s").unwrap().is_none());
-    }
-
-    #[test]
     fn listings_that_nobody_refreshes_are_dropped() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
+        let store = CatalogFile::open(folder.path()).unwrap();
         let listed_at = SystemTime::now() - 2 * FORGET_AFTER;
         store.save_listing("old", &Listing { listed_at, ..listing(&["a"]) }).unwrap();
         assert!(store.listing("old").unwrap().is_some());
         store.save_listing("new", &listing(&["a"])).unwrap();
         assert!(store.listing("old").unwrap().is_none());
-    }
-
-    #[test]
-    fn readers_never_see_half_a_listing() {
-        let folder = tempfile::tempdir().unwrap();
-        std::thread::scope(|scope| {
-            for names in [&["a"][..], &["b", "c"], &["d", "e", "f"], &["g", "h"]] {
-                let folder = folder.path();
-                scope.spawn(move || {
-                    let store = Store::open(folder).unwrap();
-                    for _ in 0..25 {
-                        store.save_listing("s", &listing(names)).unwrap();
-                        let read = store.listing("s").unwrap().unwrap();
-                        assert_eq!(
-                            Listing::new(read.tools, "".into(), None, vec![]).digest,
-                            read.digest
-                        );
-                    }
-                });
-            }
-        });
     }
 }
