@@ -35,6 +35,8 @@ mod policy;
 mod processes;
 mod questions;
 mod ranking;
+#[cfg(unix)]
+mod redis;
 mod reload;
 mod results;
 mod schema;

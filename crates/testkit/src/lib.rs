@@ -10,6 +10,8 @@ mod http;
 #[cfg(target_os = "linux")]
 mod orphans;
 mod records;
+#[cfg(unix)]
+mod redis;
 
 use std::{
     thread::sleep,
@@ -22,6 +24,8 @@ pub use http::{HttpResponse, Listening};
 #[cfg(target_os = "linux")]
 pub use orphans::{adopt_orphans, has_children};
 pub use records::records;
+#[cfg(unix)]
+pub use redis::Redis;
 
 /// Only a broken test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -108,10 +108,10 @@ impl ServerEntry {
     }
 
     fn awaits_approval(&self) -> bool {
-        let Review { differences, failure, .. } = &*self.review;
+        let Review { differences, failure, is_unknown, .. } = &*self.review;
         match self.trust {
             Trust::Pinned => failure.is_some() || !differences.is_empty(),
-            Trust::Watched => differences.iter().any(|it| it.is_newly_read_only),
+            Trust::Watched => *is_unknown || differences.iter().any(|it| it.is_newly_read_only),
         }
     }
 }
