@@ -29,6 +29,8 @@ const SECTIONS: &[&str] = &[
     "env_file",
     "timeout",
     "startup_timeout",
+    "store",
+    "store_prefix",
 ];
 const ANY_SERVER: &[&str] = &[
     "description",
@@ -73,6 +75,8 @@ pub(crate) fn read(
         config.profiles.push(Profile::read(profile, &keys)?);
     }
     config.identities = Identities::read(root, &config.profiles)?;
+    let expander = Expander::new(environment, shared.clone().unwrap_or_default());
+    config.store = crate::StoreSettings::read(root, expander)?;
     let drafts = servers.into_iter().map(|node| {
         Ok(Draft {
             shared_variables: shared.clone().unwrap_or_default(),

@@ -21,6 +21,7 @@ mod offered;
 mod offers;
 mod recorder;
 mod reload;
+mod replicas;
 mod results;
 mod scripts;
 mod search;

@@ -3,7 +3,6 @@
 use std::{
     borrow::Cow,
     collections::HashMap,
-    path::Path,
     sync::{Arc, LazyLock},
 };
 
@@ -11,7 +10,7 @@ use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use toolsift_config::Mask;
-use toolsift_store::Masks;
+use toolsift_store::{Masks, Store};
 use toolsift_wire::RawObject;
 
 use crate::{gateway::or_warn, results::document::unquoted, team::owned};
@@ -42,7 +41,7 @@ pub struct UnknownPlaceholder(String);
 #[derive(Clone, Default)]
 pub(crate) struct Masker {
     masks: Arc<[Mask]>,
-    store: Option<Arc<Masks>>,
+    store: Option<Arc<dyn Masks>>,
     owner: String,
 }
 
@@ -50,9 +49,9 @@ pub(crate) struct Masker {
 type Found = HashMap<String, String>;
 
 impl Masker {
-    pub fn new(masks: Vec<Mask>, state_dir: &Path) -> Self {
-        let store = (!masks.is_empty()).then(|| or_warn(Masks::open(state_dir).map(Some)));
-        Self { masks: masks.into(), store: store.flatten().map(Arc::new), owner: String::new() }
+    pub fn new(masks: Vec<Mask>, store: &Store) -> Self {
+        let store = (!masks.is_empty()).then(|| or_warn(store.masks().map(Some)));
+        Self { masks: masks.into(), store: store.flatten(), owner: String::new() }
     }
 
     /// Its placeholders mean nothing to anybody else.
@@ -170,7 +169,7 @@ impl Masker {
 
     fn placeholder(&self, mask: &Mask, value: &str, found: &mut Found) -> String {
         let Some(store) = &self.store else { return format!("[{}]", mask.label) };
-        let hash = blake3::keyed_hash(&store.key, (owned(&self.owner, "") + value).as_bytes());
+        let hash = blake3::keyed_hash(store.key(), (owned(&self.owner, "") + value).as_bytes());
         let placeholder = format!("[{}_{}]", mask.label, crate::letters(&hash.as_bytes()[..7]));
         found.insert(owned(&self.owner, &placeholder), value.to_owned());
         placeholder
