@@ -45,6 +45,8 @@ mod ranking;
 #[cfg(unix)]
 mod redis;
 mod reload;
+#[cfg(target_os = "linux")]
+mod replicas;
 mod results;
 mod schema;
 mod scopes;

@@ -33,6 +33,19 @@ fn probes_need_nothing_and_metrics_the_token_or_their_own_address() {
 }
 
 #[test]
+fn a_profile_does_not_learn_of_other_servers_from_metrics() {
+    let home = home();
+    home.server("s", &[]).configure("[profiles.none]\nservers = []");
+    let [scraper, bounded] =
+        [&["scraper"][..], &["ann", "--profile", "none"]].map(|it| home.token(it));
+    let gateway = home.listen(&["-v"]);
+    assert_eq!(gateway.with_token(&scraper).get("/metrics", &[]).0, 200);
+    assert_eq!(gateway.with_token(&bounded).get("/metrics", &[]).0, 403);
+    gateway.with_token(&bounded).client(Era::Modern);
+    eventually("the log names her", || home.read("http.log").contains(r#"identity="ann""#));
+}
+
+#[test]
 fn metrics_count_without_the_log_and_take_no_label_from_a_client() {
     let home = home();
     home.configure("[log]\nmax_mb = 0\n[policy]\ndeny = [\"s__crash\"]");

@@ -9,13 +9,24 @@ const OTHER: &str = "00-11111111111111111111111111111111-2222222222222222-00";
 const ALL: [(&str, &str); 3] = [("traceparent", PARENT), ("tracestate", "a=1"), ("baggage", "b=2")];
 
 /// Calls one of our tools in a modern request, and returns the text of its result.
+#[track_caller]
 pub fn post(
     gateway: &Listening,
     tool: &str,
     arguments: Value,
     headers: &[(&str, &str)],
-    mut meta: Value,
+    meta: Value,
 ) -> String {
+    try_post(gateway, tool, arguments, headers, meta).expect("a result")
+}
+
+pub fn try_post(
+    gateway: &Listening,
+    tool: &str,
+    arguments: Value,
+    headers: &[(&str, &str)],
+    mut meta: Value,
+) -> Option<String> {
     meta["io.modelcontextprotocol/protocolVersion"] = "2026-07-28".into();
     meta["io.modelcontextprotocol/clientCapabilities"] = json!({});
     let params = json!({ "name": tool, "arguments": arguments, "_meta": meta });
@@ -23,8 +34,8 @@ pub fn post(
     let usual =
         [("MCP-Protocol-Version", "2026-07-28"), ("Mcp-Method", "tools/call"), ("Mcp-Name", tool)];
     let response = gateway.request("POST", &[&usual, headers].concat(), &body.to_string());
-    let reply: Value = serde_json::from_str(&response.messages().last().unwrap()).unwrap();
-    reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{reply}")).to_owned()
+    let reply: Value = serde_json::from_str(&response.messages().last()?).ok()?;
+    reply["result"]["content"][0]["text"].as_str().map(str::to_owned)
 }
 
 fn context(of: &Value) -> [Option<String>; 3] {
