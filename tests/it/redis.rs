@@ -68,7 +68,16 @@ fn a_mistake_in_the_store_is_named_and_its_password_is_not() {
         refusal("store = 'redis://:canary@127.0.0.1'", "canary"),
         refusal("store_prefix = 'a b'", KEY),
     ];
-    assert_snapshot!(all.concat(), @"");
+    assert_snapshot!(all.concat(), @"
+    error: [home]/config.toml:1: `store` is not the address of a Redis
+      help: write redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE], or rediss:// for TLS, and percent-encode the password
+    error: [home]/config.toml:1: `store` needs NO_SUCH_URL, which is not set
+      help: set it, or remove `store` to keep everything in files
+    error: [home]/config.toml:1: TOOLSIFT_STORE_KEY is shorter than 32 characters
+      help: make one with `openssl rand -base64 32`
+    error: [home]/config.toml:1: `store_prefix` cannot start a key
+      help: use 1 to 64 letters, digits and any of _ - . :
+    ");
     home().configure("store = '${NO_SUCH_URL:-}'").server("s", &[]).ok(&["call", "s__echo"]);
 }
 
@@ -199,7 +208,7 @@ fn a_replica_that_starts_in_an_outage_refuses_what_it_cannot_know() {
     assert!(!can_read(&mut client, "watched__look"));
     let refusal = client.call("pinned__look", json!({})).error();
     let port = redis.url().rsplit(':').next().unwrap().to_owned();
-    assert_snapshot!(refusal.replace(&port, "[port]"), @"");
+    assert_snapshot!(refusal.replace(&port, "[port]"), @"Not sent: pinned__look is withheld: the server is pinned, and the store at 127.0.0.1:[port] cannot be reached (Connection refused (os error 111)); check `store`, and Redis.");
 
     redis.start();
     eventually("it is back", || can_read(&mut client, "pinned__look"));
@@ -213,7 +222,7 @@ fn a_wrong_password_is_reported_and_not_shown() {
     let mut one = replica(servers.server("s", &[]), &redis, KEY);
     one.set("REDIS_URL", &redis.url().replace(Redis::PASSWORD, "canary-wrong"));
     let output = one.run(&["-vv", "call", "s__echo"]);
-    assert!(output.stderr.contains("authentication failed"), "{}", output.stderr);
+    assert!(output.stderr.contains("WRONGPASS"), "{}", output.stderr);
     assert!(!(output.stdout + &output.stderr).contains("canary"));
 }
 
@@ -225,7 +234,11 @@ fn replicas_share_a_login_and_keep_it_through_an_outage() {
     let [one, other] = replicas(&servers, &redis);
     let mut client = other.serve();
     assert!(client.call("s__echo", json!({})).error().contains("toolsift login s"));
-    assert_snapshot!(sign_in(&one, "good"), @"");
+    assert_snapshot!(sign_in(&one, "good"), @"
+    Signed in. The login is in the store, encrypted.
+    s has 16 tools
+    exit 0
+    ");
     eventually("the other has it", || can_call(&mut client, "s__echo"));
 
     redis.kill();
@@ -278,9 +291,9 @@ fn without_the_key_a_login_says_so_and_masks_hold() {
     let masked = keyless.ok(&["call", "local__echo", &json!({ "to": ADDRESS }).to_string()]);
     assert!(masked.contains("[EMAIL]") && !masked.contains(ADDRESS));
     let last_line = |home: &Home, words| home.fails(words).lines().last().unwrap().to_owned();
-    assert_snapshot!(last_line(&keyless, &["call", "s__echo"]), @"");
-    assert_snapshot!(last_line(&keyless, &["login", "--no-browser", "s"]), @"");
+    assert_snapshot!(last_line(&keyless, &["call", "s__echo"]), @"error: Not sent: server s is unavailable: it needs a login, but the store keeps logins and masked values only encrypted; set TOOLSIFT_STORE_KEY to the same secret for every replica.");
+    assert_snapshot!(last_line(&keyless, &["login", "--no-browser", "s"]), @"error: cannot sign in to s: the store keeps logins and masked values only encrypted; set TOOLSIFT_STORE_KEY to the same secret for every replica");
     sign_in(&replica(&servers, &redis, KEY), "good");
     let stranger = replica(&servers, &redis, &KEY.repeat(2));
-    assert_snapshot!(last_line(&stranger, &["call", "s__echo"]), @"");
+    assert_snapshot!(last_line(&stranger, &["call", "s__echo"]), @"error: Not sent: server s is unavailable: what the store holds does not open with this TOOLSIFT_STORE_KEY; give every replica the same one, or run `toolsift login s`.");
 }

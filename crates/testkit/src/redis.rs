@@ -10,6 +10,9 @@ use tempfile::TempDir;
 
 use crate::eventually;
 
+/// The rights that docs/redis.md asks for.
+const ACL: &str = "on ~* +@read +@write +@transaction +@connection +eval -@dangerous";
+
 /// A real `redis-server` on loopback, until it is dropped. It saves nothing unless told to `SAVE`.
 pub struct Redis {
     folder: TempDir,
@@ -46,7 +49,7 @@ impl Redis {
 
     pub fn url(&self) -> String {
         let scheme = if self.has_tls { "rediss" } else { "redis" };
-        format!("{scheme}://:{}@127.0.0.1:{}", Self::PASSWORD, self.port)
+        format!("{scheme}://toolsift:{}@127.0.0.1:{}", Self::PASSWORD, self.port)
     }
 
     pub fn certificate(&self) -> PathBuf {
@@ -64,6 +67,7 @@ impl Redis {
         let options = format!("--bind 127.0.0.1 --rdbcompression no {listen} {}", self.port);
         let mut server = self.command("redis-server", &options);
         server.args(["--requirepass", Self::PASSWORD, "--save", ""]).stdout(Stdio::null());
+        server.args(["--user", "toolsift", &format!(">{}", Self::PASSWORD)]).args(ACL.split(' '));
         self.process = Some(server.spawn().expect("redis-server is not installed"));
         eventually("Redis answers", || self.run(&["PING"]) == "PONG");
     }
