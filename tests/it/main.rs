@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout, reason = "tests fail by panicking")]
 
 mod arguments;
+mod bench;
+mod call_log;
 mod catalog;
 mod commands;
 mod config;
@@ -16,6 +18,7 @@ mod faults;
 mod header_marks;
 mod hidden_text;
 mod http;
+mod identities;
 mod idioms;
 mod import;
 mod import_access;
@@ -26,6 +29,7 @@ mod masks;
 #[cfg(target_os = "linux")]
 mod moving;
 mod offers;
+mod oidc;
 #[cfg(target_os = "linux")]
 mod orphans;
 mod passthrough;
@@ -47,7 +51,9 @@ mod secrets;
 mod serve_http;
 mod shop;
 mod sse;
+mod stats;
 mod stored;
+mod team;
 mod trust;
 mod tuning;
 

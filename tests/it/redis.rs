@@ -107,7 +107,7 @@ fn replicas_share_listings_results_masks_and_the_log() {
         let environment = first.call("s__process", json!({})).text();
         assert!(environment.contains("TOOLSIFT_HOME") && !environment.contains("canary"));
         assert!(first.close().success() && second.close().success());
-        let log = redis.run(&["XRANGE", "toolsift:v1:log:events", "-", "+"]);
+        let log = other.ok(&["log"]);
         assert!(log.contains("s__bytes") && log.contains("s__wait"), "{log}");
         assert!(!redis.dump().contains("canary"));
         assert!(!one.path("state").exists() && !one.path("cache/catalog-v2.sqlite").exists());

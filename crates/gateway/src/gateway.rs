@@ -9,7 +9,7 @@ use tokio::{
     time::Instant,
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use toolsift_config::{Config, Paths, ServerConfig};
+use toolsift_config::{Config, Identities, Paths, ServerConfig};
 use toolsift_downstream::{Audience, Era, Host, Observer, Server};
 use toolsift_search::Synonyms;
 use toolsift_store::{Failure, Listing, Listings, Store, StoreError};
@@ -58,6 +58,7 @@ pub struct Shared {
     pub(crate) source: OnceLock<Source>,
     paths: Paths,
     pub(crate) recorder: Arc<Recorder>,
+    pub(crate) dump: OnceLock<tokio::sync::mpsc::Sender<crate::dump::Item>>,
     /// Turns to be listed. Remote servers have their own, since they cost no memory here.
     pub(crate) local_turns: Semaphore,
     pub(crate) remote_turns: Semaphore,
@@ -66,6 +67,7 @@ pub struct Shared {
     /// Likewise for lists, and it ends here.
     pub(crate) first_list: OnceLock<Instant>,
     pub(crate) audience: watch::Sender<Audience>,
+    pub(crate) identities: watch::Sender<Arc<Identities>>,
     pub(crate) requests: Semaphore,
     pub(crate) keeper: Keeper,
     pub(crate) tasks: TaskTracker,
@@ -84,11 +86,13 @@ impl Gateway {
             source: OnceLock::new(),
             paths: paths.clone(),
             recorder: Recorder::new(store.clone()),
+            dump: OnceLock::new(),
             local_turns: Semaphore::new(config.catalog.concurrency),
             remote_turns: Semaphore::new(config.catalog.concurrency),
             first_search: OnceLock::new(),
             first_list: OnceLock::new(),
             audience: Default::default(),
+            identities: Default::default(),
             requests: Semaphore::new(MAX_REQUESTS),
             keeper: Keeper::new(store.results()),
             store,
@@ -125,6 +129,7 @@ impl Gateway {
             masks,
             profiles,
             scripts,
+            identities,
             ..
         } = config;
         let mut seen = std::collections::HashSet::new();
@@ -200,6 +205,7 @@ impl Gateway {
                 .into(),
             );
         });
+        self.identities.send_replace(identities.into());
     }
 
     /// Lists every tool to clients, in place of our own.
@@ -213,10 +219,7 @@ impl Gateway {
     }
 
     pub(crate) fn serve(&self, audience: Audience) {
-        self.recorder.client.get_or_init(|| {
-            let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-            format!("{started}-{}", std::process::id()).into()
-        });
+        self.recorder.name_client();
         self.audience.send_replace(audience);
     }
 
