@@ -221,8 +221,8 @@ fn a_wrong_password_is_reported_and_not_shown() {
     let (redis, servers) = (Redis::plain(), home());
     let mut one = replica(servers.server("s", &[]), &redis, KEY);
     one.set("REDIS_URL", &redis.url().replace(Redis::PASSWORD, "canary-wrong"));
-    let output = one.run(&["-vv", "call", "s__echo"]);
-    assert!(output.stderr.contains("WRONGPASS"), "{}", output.stderr);
+    let output = one.run(&["-vv", "doctor"]);
+    assert!(output.code == Some(1) && output.stdout.contains("WRONGPASS"), "{}", output.stdout);
     assert!(!(output.stdout + &output.stderr).contains("canary"));
 }
 

@@ -17,7 +17,7 @@ type Checked = HashMap<String, String>;
 impl Gateway {
     /// As last seen, so it costs nothing. True without Redis.
     pub fn store_is_reachable(&self) -> bool {
-        self.store.is_reachable()
+        self.store.check().is_ok()
     }
 
     /// Takes on what other replicas store, and puts back what the store has lost.

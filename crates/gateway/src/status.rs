@@ -42,7 +42,7 @@ impl Gateway {
         self.published.current().catalog().find(name).is_some()
     }
 
-    /// Broken scripts, and settings that name a tool which does not exist, as far as can be told.
+    /// Broken scripts, a store that is down, and settings that name a tool which seems not to exist.
     pub fn config_problems(&self) -> Vec<String> {
         let snapshot = self.published.current();
         let settings = &snapshot.settings;
@@ -60,6 +60,7 @@ impl Gateway {
             let near = near.map(|tool| format!(". Did you mean {}?", tool.name));
             format!("{setting} names {name}, which is no tool{}", near.unwrap_or_default())
         });
+        let problems = problems.chain(self.store.check().err().map(|outage| outage.to_string()));
         // A misspelt rule protects nothing.
         let rules = [("policy.deny", &settings.policy.deny), ("policy.ask", &settings.policy.ask)];
         let rules = rules

@@ -32,9 +32,9 @@ impl Store {
         self.redis.as_ref().map(|redis| &redis.settings)
     }
 
-    /// As last seen, so it costs nothing. Files always are.
-    pub fn is_reachable(&self) -> bool {
-        self.redis.as_ref().is_none_or(|redis| redis.link.check().is_ok())
+    /// Fails while Redis is down, as last seen, so it costs nothing.
+    pub fn check(&self) -> Result<(), StoreError> {
+        self.redis.as_ref().map_or(Ok(()), |redis| redis.link.check())
     }
 
     /// Tells when a replica has stored a listing or an approval, and when an outage has ended.

@@ -70,7 +70,9 @@ impl Log {
             Ok(config) => config.store,
             Err(ConfigError::Missing(_)) => None,
             Err(error) => {
-                output::say(&format!("Reading this machine's log, since the config is broken: {error}"));
+                output::say(&format!(
+                    "Reading this machine's log, since the config is broken: {error}"
+                ));
                 None
             }
         };

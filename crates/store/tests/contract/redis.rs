@@ -114,10 +114,10 @@ fn a_login_that_was_renewed_as_redis_failed_is_written_later_and_a_removed_one_s
     logins.set("a", b"old").unwrap();
     assert_eq!(other.get("a").unwrap().unwrap(), b"old");
     redis.kill();
-    assert!(logins.set("a", b"new").unwrap_err().is_outage() && !store.is_reachable());
+    assert!(logins.set("a", b"new").unwrap_err().is_outage() && store.check().is_err());
     assert_eq!(logins.get("a").unwrap().unwrap(), b"new");
     redis.start();
     eventually("the other has it", || other.get("a").unwrap().unwrap() == b"new");
-    assert!(store.is_reachable() && other.remove("a").unwrap());
+    assert!(store.check().is_ok() && other.remove("a").unwrap());
     eventually("it is gone for both", || logins.get("a").unwrap().is_none());
 }
