@@ -74,9 +74,9 @@ pub(crate) fn read(
     for profile in root.read(&["profiles"], Node::members)?.unwrap_or_default() {
         config.profiles.push(Profile::read(profile, &keys)?);
     }
-    config.identities = Identities::read(root, &config.profiles)?;
     let expander = Expander::new(environment, shared.clone().unwrap_or_default());
     config.store = crate::StoreSettings::read(root, expander)?;
+    config.identities = Identities::read(root, &config.profiles)?;
     let drafts = servers.into_iter().map(|node| {
         Ok(Draft {
             shared_variables: shared.clone().unwrap_or_default(),

@@ -6,8 +6,9 @@ use std::{
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
+use toolsift_config::ConfigError;
 use toolsift_shape::text::{clip, one_line, visible_json};
-use toolsift_store::{CallLog, Event, Kind, Position, Seek, Tokens};
+use toolsift_store::{CallLog, Event, Kind, Position, Seek, Store, Tokens};
 
 use crate::{
     context::Context,
@@ -65,9 +66,20 @@ impl Since {
 
 impl Log {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let (open, start) = (|| CallLog::open(&context.paths.state_dir), self.since.start());
+        let settings = match context.config() {
+            Ok(config) => config.store,
+            Err(ConfigError::Missing(_)) => None,
+            Err(error) => {
+                output::say(&format!(
+                    "Reading this machine's log, since the config is broken: {error}"
+                ));
+                None
+            }
+        };
+        let store = Store::open(settings.as_ref(), &context.paths)?;
+        let (open, start) = (|| store.call_log(), self.since.start());
         let log = open()?;
-        let mut seen = newest(&log)?;
+        let mut seen = newest(&*log)?;
         let entries = log.scan(Seek::NEWEST).filter(|entry| {
             entry.as_ref().map_or(true, |(at, event)| *at <= seen && self.wants(event, start))
         });
@@ -86,7 +98,7 @@ impl Log {
             tokio::time::sleep(POLL).await;
             // The file may have been deleted, and begun anew.
             let log = open()?;
-            if newest(&log)? < seen {
+            if newest(&*log)? < seen {
                 seen = Position::default();
             }
             for entry in log.scan(Seek::After(seen)) {
@@ -120,7 +132,7 @@ impl Log {
     }
 }
 
-fn newest(log: &CallLog) -> Result<Position> {
+fn newest(log: &dyn CallLog) -> Result<Position> {
     Ok(log.read(Seek::NEWEST, 1)?.first().map(|(position, _)| *position).unwrap_or_default())
 }
 
