@@ -94,7 +94,29 @@ fn a_mistake_names_its_remedy() {
         home.write("config.toml", config);
         home.fails(&["status"])
     });
-    assert_snapshot!(commands.concat() + &configs.concat(), @"");
+    assert_snapshot!(commands.concat() + &configs.concat(), @"
+    error: this cannot be the name of an identity
+      help: use up to 64 letters, digits and the characters _ - . @
+    error: the config has no profile `x`
+      help: add a [profiles.x] table
+    error: the config has no identity `a`
+    error: [home]/config.toml:1: this cannot be the name of an identity
+      help: use up to 64 letters, digits and the characters _ - . @
+    error: [home]/config.toml:1: this cannot be the name of an identity
+      help: use up to 64 letters, digits and the characters _ - . @
+    error: [home]/config.toml:2: this is not a SHA-256 in 64 hex digits
+      help: take it out, and run `toolsift token a`
+    error: [home]/config.toml:2: `a` has this token already
+      help: take it out, and run `toolsift token b`
+    error: [home]/config.toml:3: there is no profile `reveiw`
+      help: did you mean `review`?
+    error: [home]/config.toml:2: `issuer` is not an https address
+      help: write it in full, without credentials. Only loopback may have http
+    error: [home]/config.toml:1: [oidc] needs `audience`
+      help: give the `aud` of tokens for this gateway
+    error: [home]/config.toml:4: there is no profile `all`
+      help: add a [profiles.all] table
+    ");
 }
 
 #[test]
@@ -179,7 +201,7 @@ fn an_identity_ends_only_its_own_sessions_and_leaves_room_for_others() {
     let hers = [(); 4].map(|()| open_session(&alice));
     assert_eq!(hers.each_ref().map(|id| ping(&alice, id)), [404, 404, 200, 200]);
     let _streams = [2, 3].map(|n| alice.request("GET", &[(SESSION, &hers[n])], ""));
-    assert_snapshot!(outcome(alice.request("POST", &[], HELLO)), @"");
+    assert_snapshot!(outcome(alice.request("POST", &[], HELLO)), @"429 id 1 -32600 this identity is at its limit of 2 sessions in use. Wait, or raise its `max_sessions`");
     assert_eq!(hello(&bob), 200);
     assert_eq!(hello(&bob.with_token(&home.token(&["carol"]))), 503);
     assert_eq!(ping(&bob, &his), 200);
@@ -192,7 +214,7 @@ fn past_its_rate_an_identity_is_told_when_to_return() {
     let session = open_session(&alice);
     let refused = post_modern(&alice, call("s__echo", json!({})));
     assert!((1..=60).contains(&refused.headers["retry-after"].parse::<u8>().unwrap()));
-    assert_snapshot!(outcome(refused), @"");
+    assert_snapshot!(outcome(refused), @"429 id 7 -32600 this identity is at its limit of 1 requests a minute. Wait, or raise its `requests_per_minute`");
     assert_eq!((ping(&alice, &session), hello(&bob), hello(&bob)), (429, 200, 200));
     assert_eq!(alice.request("DELETE", &[(SESSION, &session)], "").status, 200);
 }
@@ -202,7 +224,7 @@ fn a_call_holds_its_place_until_it_ends_and_can_always_be_cancelled() {
     let home = home();
     let [alice, bob] = team(&home, "concurrency = 1\nmax_sessions = 1");
     let (session, _subscription) = (open_session(&alice), subscribe(&alice));
-    assert_snapshot!(outcome(subscribe(&alice)), @"");
+    assert_snapshot!(outcome(subscribe(&alice)), @"429 id 7 -32600 this identity is at its limit of 1 open subscriptions. Wait, or raise its `max_sessions`");
     let wait = legacy_call(3, call("s__wait", json!({ "file": "never" })));
     let left = alice.send("POST", &[(SESSION, &session)], &wait);
     eventually("it starts", || home.events("s", "call wait").len() == 1);
@@ -210,7 +232,7 @@ fn a_call_holds_its_place_until_it_ends_and_can_always_be_cancelled() {
     assert_eq!(hello(&bob), 200);
     let refused = alice.request("POST", &[(SESSION, &session)], PING);
     assert_eq!(refused.headers["retry-after"], "1");
-    assert_snapshot!(outcome(refused), @"");
+    assert_snapshot!(outcome(refused), @"429 id 2 -32600 this identity is at its limit of 1 open requests. Wait, or raise its `concurrency`");
     let cancel = r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":3}}"#;
     assert_eq!(alice.request("POST", &[(SESSION, &session)], cancel).status, 202);
     assert_eq!(ping(&alice, &session), 200);

@@ -80,7 +80,22 @@ fn a_token_with_a_wrong_claim_is_told_which() {
         let response = company.user("alice", change.clone()).request("POST", &[], HELLO);
         format!("{change}: {}", outcome(response))
     });
-    assert_snapshot!(outcomes.join("\n"), @"");
+    assert_snapshot!(outcomes.join("\n"), @r#"
+    {"exp":-120}: 401 id null -32600 the token has expired. Get a new one
+    {"nbf":600}: 401 id null -32600 the token is not valid yet. Check the clocks
+    {"aud":"other"}: 401 id null -32600 the token's `aud` is not the `audience` in [oidc]
+    {"aud":[]}: 401 id null -32600 the token's `aud` is not the `audience` in [oidc]
+    {"iss":"https://other.test"}: 401 id null -32600 the token's `iss` is not the `issuer` in [oidc]
+    {"exp":null}: 401 id null -32600 the token has no valid `exp`
+    {"exp":"never"}: 401 id null -32600 the token has no valid `exp`
+    {"nbf":null}: 401 id null -32600 the token has no `nbf`. If its issuer gives none, set `require_nbf = false` in [oidc]
+    {"aud":null}: 401 id null -32600 the token has no valid `aud`
+    {"iss":null}: 401 id null -32600 the token has no valid `iss`
+    {"sub":null}: 401 id null -32600 the token has no valid `sub`
+    {"sub":""}: 401 id null -32600 the token has no valid `sub`
+    {"sub":"a\nb"}: 401 id null -32600 the token has no valid `sub`
+    {"exp":18446744073709551615}: 200
+    "#);
 
     company.home.configure("require_nbf = false");
     let starts = [json!(null), json!(600)];
@@ -117,7 +132,18 @@ fn only_a_published_public_key_can_vouch_for_a_token() {
         let response = company.gateway.with_token(&token).request("POST", &[], HELLO);
         format!("{what}: {}", outcome(response))
     });
-    assert_snapshot!(outcomes.join("\n"), @"");
+    assert_snapshot!(outcomes.join("\n"), @"
+    alg none: 401 id null -32600 the token is missing or wrong. Send `Authorization: Bearer TOKEN`
+    no signature: 401 id null -32600 the token is not signed with a key that the issuer publishes
+    other claims: 401 id null -32600 the token is not signed with a key that the issuer publishes
+    HMAC with the modulus: 401 id null -32600 the token is not signed with a key that the issuer publishes
+    HMAC with the JWK: 401 id null -32600 the token is not signed with a key that the issuer publishes
+    a published secret: 401 id null -32600 the token is not signed with a key that the issuer publishes
+    another key of that id: 401 id null -32600 the token is not signed with a key that the issuer publishes
+    another kind of that id: 401 id null -32600 the token is not signed with a key that the issuer publishes
+    an unknown key: 401 id null -32600 the token is not signed with a key that the issuer publishes
+    too large: 401 id null -32600 the token is over the limit of 16 KiB
+    ");
 }
 
 #[test]
@@ -139,7 +165,7 @@ fn keys_are_kept_through_an_outage() {
     company.home.configure(&format!("jwks_url = '{}/keys'", company.issuer.url));
     company.issuer.set_down(true);
     let alice = company.user("alice", json!({}));
-    assert_snapshot!(outcome(alice.request("POST", &[], HELLO)), @"");
+    assert_snapshot!(outcome(alice.request("POST", &[], HELLO)), @"503 id null -32600 the issuer's keys cannot be fetched, and the gateway's log says why. Try again later");
     assert!(company.home.read("http.log").contains("it answered HTTP 502"));
     company.issuer.set_down(false);
     eventually("it recovers", || hello(&alice) == 200);
@@ -155,7 +181,7 @@ fn keys_are_kept_through_an_outage() {
 fn a_claims_values_choose_the_profile() {
     let company = Company::new(SigningKey::ec("k"), "profiles = { staff = 'two', all = 'one' }");
     let member = |groups: Value| company.user("alice", json!({ "groups": groups }));
-    assert_snapshot!(outcome(member(json!(["guests"])).request("POST", &[], HELLO)), @"");
+    assert_snapshot!(outcome(member(json!(["guests"])).request("POST", &[], HELLO)), @"403 id null -32600 this user has no profile. Give them one under [oidc.profiles]");
     let groups = [json!(null), json!("not staff"), json!("staff")];
     assert_eq!(groups.map(|groups| hello(&member(groups))), [403, 403, 200]);
     // A session is one user's with one profile, and so shows which that is.
@@ -227,10 +253,16 @@ fn a_client_without_a_token_learns_where_to_get_one() {
         let told = format!("{}\n{}", refused.headers["www-authenticate"], fetch("").1);
         told.replace(&company.issuer.url, "[issuer]").replace(&gateway.address, "[gateway]")
     };
-    assert_snapshot!(told(""), @"");
+    assert_snapshot!(told(""), @r#"
+    Bearer resource_metadata="http://[gateway]/.well-known/oauth-protected-resource/mcp"
+    {"resource":"http://[gateway]/mcp","authorization_servers":["[issuer]"],"bearer_methods_supported":["header"]}
+    "#);
     assert_eq!((fetch("/mcp"), fetch("/other").0), (fetch(""), 404));
     company.home.configure("resource = 'https://mcp.test/team/mcp'\nscopes = ['mcp', 'email']");
-    assert_snapshot!(told("wrong"), @"");
+    assert_snapshot!(told("wrong"), @r#"
+    Bearer resource_metadata="https://mcp.test/.well-known/oauth-protected-resource/team/mcp", scope="mcp email", error="invalid_token"
+    {"resource":"https://mcp.test/team/mcp","authorization_servers":["[issuer]"],"bearer_methods_supported":["header"],"scopes_supported":["mcp","email"]}
+    "#);
     assert_eq!(fetch("/team/mcp").0, 200);
     assert_eq!(home().listen(&[]).get(WELL_KNOWN, &[]).0, 404);
 }
