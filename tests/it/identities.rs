@@ -201,7 +201,7 @@ fn an_identity_ends_only_its_own_sessions_and_leaves_room_for_others() {
     let hers = [(); 4].map(|()| open_session(&alice));
     assert_eq!(hers.each_ref().map(|id| ping(&alice, id)), [404, 404, 200, 200]);
     let _streams = [2, 3].map(|n| alice.request("GET", &[(SESSION, &hers[n])], ""));
-    assert_snapshot!(outcome(alice.request("POST", &[], HELLO)), @"429 id 1 -32600 this identity is at its limit of 2 sessions in use. Wait, or raise its `max_sessions`");
+    assert_snapshot!(outcome(alice.request("POST", &[], HELLO)), @"429 id 1 -32600 this identity is at its limit of 2 sessions in use. Wait, or raise `max_sessions` in [http], of which it may have half");
     assert_eq!(hello(&bob), 200);
     assert_eq!(hello(&bob.with_token(&home.token(&["carol"]))), 503);
     assert_eq!(ping(&bob, &his), 200);

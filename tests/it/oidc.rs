@@ -200,6 +200,19 @@ fn a_claims_values_choose_the_profile() {
 }
 
 #[test]
+fn a_user_calls_only_what_their_profile_has() {
+    let settings =
+        "default_profile = 'guest'\nprofiles.staff = 'one'\n[profiles.guest]\ndeny = ['s__echo']";
+    let company = Company::new(SigningKey::ec("k"), settings);
+    let [staff, guest] = ["staff", "guests"].map(|group| {
+        let mut client = company.user(group, json!({ "groups": [group] })).client(Era::Modern);
+        client.call("s__echo", json!({ "n": 41 }))
+    });
+    assert!(staff.text().contains("41") && guest.error().contains("s__echo"));
+    assert_eq!(company.home.events("s", "call echo").len(), 1);
+}
+
+#[test]
 fn a_user_is_no_other_user_and_no_token_holder_of_the_same_name() {
     let company =
         Company::new(SigningKey::ec("k"), &format!("{EVERYONE}\nrequests_per_minute = 2"));

@@ -54,7 +54,9 @@ impl<S: ServerHandler> Endpoint<S> {
             biased;
             response = self.answer_to(&pass, request) => response?,
             () = pass.clone().revoked() => {
-                return Err(Refusal::new(StatusCode::UNAUTHORIZED, "the token's access has changed"));
+                // After a 401, a client would sign in and repeat a call that may have run.
+                let cause = "the token's access changed during this request, which may have run";
+                return Err(Refusal::new(StatusCode::FORBIDDEN, cause));
             }
         };
         Ok(reply::until(response, pass.revoked()))

@@ -49,13 +49,13 @@ impl Limiter {
         let (shared, is_subscription) = (self.usage(name)?, is_subscription(request));
         let mut usage = lock(&shared);
         if !usage.takes_as_answer(request) {
-            let (most, what, key) = match is_subscription {
-                true => (limits.max_sessions, "subscriptions", "max_sessions"),
-                false => (limits.concurrency, "requests", "concurrency"),
+            let (most, what, setting) = match is_subscription {
+                true => (limits.max_sessions, "subscriptions", "its `max_sessions`"),
+                false => (limits.concurrency, "requests", "its `concurrency`"),
             };
             if *usage.open(is_subscription) >= most {
                 let cause = format!("this identity is at its limit of {most} open {what}");
-                return Err(too_many(&cause, key, Duration::ZERO));
+                return Err(too_many(&cause, setting, Duration::ZERO));
             }
             usage.pay(limits.requests_per_minute)?;
         }
@@ -91,7 +91,7 @@ impl Usage {
         let paid_at = self.paid_at.unwrap_or(now).max(now) + share;
         if paid_at > now + MINUTE {
             let cause = format!("this identity is at its limit of {per_minute} requests a minute");
-            return Err(too_many(&cause, "requests_per_minute", paid_at - now - MINUTE));
+            return Err(too_many(&cause, "its `requests_per_minute`", paid_at - now - MINUTE));
         }
         self.paid_at = Some(paid_at);
         Ok(())
@@ -137,9 +137,8 @@ pub(crate) fn is_subscription(request: &ClientRequest) -> bool {
     matches!(request, ClientRequest::SubscriptionsListenRequest(_))
 }
 
-/// `key` is the setting that would allow more.
-pub(crate) fn too_many(cause: &str, key: &str, wait: Duration) -> Refusal {
-    Refusal::new(StatusCode::TOO_MANY_REQUESTS, format!("{cause}. Wait, or raise its `{key}`"))
+pub(crate) fn too_many(cause: &str, setting: &str, wait: Duration) -> Refusal {
+    Refusal::new(StatusCode::TOO_MANY_REQUESTS, format!("{cause}. Wait, or raise {setting}"))
         .with(header::RETRY_AFTER, (wait.as_secs() + 1).to_string())
 }
 

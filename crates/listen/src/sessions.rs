@@ -125,7 +125,11 @@ impl Sessions {
         let (_, id) = idle.max().ok_or_else(|| {
             if has_its_share {
                 let cause = format!("this identity is at its limit of {share} sessions in use");
-                return too_many(&cause, "max_sessions", Duration::ZERO);
+                let setting = match share == pass.limits.max_sessions {
+                    true => "its `max_sessions`",
+                    false => "`max_sessions` in [http], of which it may have half",
+                };
+                return too_many(&cause, setting, Duration::ZERO);
             }
             let cause = format!("all {} sessions are in use. Raise `max_sessions`", self.most);
             Refusal::new(StatusCode::SERVICE_UNAVAILABLE, cause)
