@@ -18,7 +18,7 @@ x-replica: &replica
   read_only: true
   tmpfs:
     - /tmp
-    - /var/lib/toolsift:uid=10001,gid=10001,mode=0700
+    - /var/lib/toolsift:exec,uid=10001,gid=10001,mode=0700
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 

@@ -34,7 +34,7 @@ spec:
     spec:
       # drain_delay and drain_timeout, and time for the servers to stop.
       terminationGracePeriodSeconds: 35
-      # Servers would inherit both.
+      # Servers could read both.
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:

@@ -96,6 +96,18 @@ fn a_modern_servers_state_passes_through_any_gateway() {
 }
 
 #[test]
+fn a_handle_that_another_gateway_made_reaches_no_server() {
+    let home = home();
+    // With a mask, the gateway parks a modern server's questions too.
+    home.server("new", &["--era", "modern"]).configure("[mask]\nemails = true");
+    let call = ask("new", json!({ "questions": [form("a")] }));
+    let sent_away = alone(&home, Era::Modern).request("tools/call", call.clone());
+    let reply = alone(&home, Era::Modern).request("tools/call", repeated(&call, &sent_away));
+    assert!(reply.error().contains("another replica"));
+    assert_eq!(home.events("new", "call ask").len(), 1);
+}
+
+#[test]
 fn a_parked_call_resumes_once_and_only_as_itself() {
     let (home, _remotes) = servers();
     let mut client = alone(&home, Era::Modern);
