@@ -41,7 +41,10 @@ impl Judge<'_> {
     }
 
     fn quotient(&self, table: &str, measure: &str, ours: &str, theirs: &str) -> Option<f64> {
-        Some(self.value(table, ours, measure)? / self.value(table, theirs, measure)?)
+        let (ours, theirs) =
+            (self.value(table, ours, measure)?, self.value(table, theirs, measure)?);
+        // Noise can make a peer seem faster than no proxy at all, and then a ratio means nothing.
+        Some(if theirs > 0.0 { ours / theirs } else { f64::NAN })
     }
 
     fn ratio(&mut self, table: &str, measure: &str, ours: &str, theirs: &str, bound: Bound) {
@@ -108,12 +111,12 @@ pub fn print(targets: &[Target]) {
             AtMost(most) => format!("≤ {most}"),
             AtLeast(least) => format!("≥ {least}"),
         };
-        vec![
-            name.clone(),
-            format!("{value:.2}"),
-            bound,
-            if *is_met { "met" } else { "MISSED" }.to_owned(),
-        ]
+        let verdict = match is_met {
+            true => "met",
+            false if value.is_nan() => "noise",
+            false => "MISSED",
+        };
+        vec![name.clone(), format!("{value:.2}"), bound, verdict.to_owned()]
     }));
     print_table(&rows);
 }

@@ -28,7 +28,8 @@ impl Run<'_> {
             burst: 1,
             budget: self.options.pause(2),
         };
-        self.calls(transport, &[("1 MB", 1_000_000, turns(100)), ("10 MB", 10_000_000, turns(20))]);
+        let sizes = [("1 MB", 1_000_000, turns(100)), ("10 MB", 10_000_000, turns(20))];
+        self.calls(transport, if self.options.smoke { &sizes[..1] } else { &sizes });
     }
 
     fn calls(&mut self, transport: Transport, sizes: &[(&str, usize, Turns)]) {

@@ -124,7 +124,7 @@ impl Run<'_> {
                 .add("calls a second", crowd.times.len() as f64 / crowd.elapsed.as_secs_f64(), "")
                 .times(&Times::new(crowd.times))
                 .add("resident", crowd.process.usage().resident_mib, "MiB");
-            assert!(contender.name != "toolsift" || crowd.errors.is_empty() || !self.options.smoke);
+            assert!(!self.options.smoke || crowd.errors.is_empty(), "{} failed", contender.name);
         }
         self.report.print("load");
     }
