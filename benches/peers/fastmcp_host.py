@@ -17,7 +17,7 @@ async def main(servers: dict[str, Any], port: int | None) -> None:
     gateway = FastMCP("fastmcp", transforms=[BM25SearchTransform()])
     async with AsyncExitStack() as stack:
         for name, launch in servers.items():
-            # A client that is connected already is shared. Any other starts a session for each call.
+            # A connected client is shared. Any other would start a session for each call.
             client = await stack.enter_async_context(Client(StdioTransport(**launch)))
             gateway.mount(create_proxy(client), namespace=name)
         if port is None:

@@ -34,7 +34,9 @@ async def connect(stack: AsyncExitStack, name: str, launch: dict[str, Any]) -> l
 
 
 def serve(catalog: ToolCatalog, is_hybrid: bool) -> Server[Any]:
-    tools = {tool.id: tool for tool in [search_capabilities_tool(catalog), invoke_tool_tool(catalog)]}
+    tools = {
+        tool.id: tool for tool in [search_capabilities_tool(catalog), invoke_tool_tool(catalog)]
+    }
 
     async def timed_search(query: str) -> dict[str, object]:
         started = time.perf_counter_ns()
@@ -42,7 +44,9 @@ def serve(catalog: ToolCatalog, is_hybrid: bool) -> Server[Any]:
         nanoseconds = time.perf_counter_ns() - started
         return {"nanoseconds": nanoseconds, "hits": [hit.tool_id for hit in hits]}
 
-    async def list_tools(_context: ServerRequestContext[Any], _params: object) -> types.ListToolsResult:
+    async def list_tools(
+        _context: ServerRequestContext[Any], _params: object
+    ) -> types.ListToolsResult:
         return types.ListToolsResult(
             tools=[
                 types.Tool(name=name, description=tool.description, input_schema=tool.input_schema)
@@ -50,7 +54,9 @@ def serve(catalog: ToolCatalog, is_hybrid: bool) -> Server[Any]:
             ]
         )
 
-    async def call_tool(_context: ServerRequestContext[Any], params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        _context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
         arguments = params.arguments or {}
         result: Any
         if params.name == "timed_search":
@@ -71,8 +77,8 @@ async def main(servers: dict[str, Any], model: str | None, tools_each: int | Non
         listings = [await connect(stack, name, launch) for name, launch in servers.items()]
         await catalog.register([tool for listing in listings for tool in listing[:tools_each]])
         server = serve(catalog, is_hybrid=model is not None)
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
 
 
 if __name__ == "__main__":
