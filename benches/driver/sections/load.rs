@@ -110,6 +110,8 @@ impl Run<'_> {
         let gather = |contender| runtime.block_on(Crowd::gather(contender, clients));
         let mut crowds: Vec<Crowd> = self.contenders.iter().rev().map(gather).collect();
         crowds.reverse();
+        // What a contender does in the background after it starts can end.
+        std::thread::sleep(self.options.pause(1));
         let turns =
             Turns { rounds: self.options.amount(4), burst: 1, budget: self.options.pause(12) };
         turns.take(&mut crowds, |crowd, _| runtime.block_on(crowd.call_for(self.options.pause(2))));
