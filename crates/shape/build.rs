@@ -2,19 +2,17 @@
 
 use std::{env, error::Error, fs, path::Path};
 
-/// As many as fit a hash table of 65,536 slots.
-const TOKENS: u32 = 57_000;
+/// Rarer ones would change an estimate little.
+const TOKENS: u16 = 57_000;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let tokenizer = tiktoken_rs::o200k_base()?;
-    // In order of rank, each after a byte that gives its length.
-    let mut vocabulary = Vec::new();
+    let mut ranks = Vec::new();
     for rank in 0..TOKENS {
-        let token = tokenizer.decode_bytes(&[rank])?;
-        vocabulary.push(u8::try_from(token.len())?);
-        vocabulary.extend(token);
+        ranks.push((tokenizer.decode_bytes(&[rank.into()])?, rank.to_le_bytes()));
     }
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("vocabulary"), vocabulary)?;
+    let table = toolsift_table::pack(&ranks).ok_or("the tokens do not fit a table")?;
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("ranks"), table)?;
     println!("cargo::rerun-if-changed=build.rs");
     Ok(())
 }

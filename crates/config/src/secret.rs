@@ -48,6 +48,9 @@ pub struct Redactor {
 impl Redactor {
     pub fn redact(&self, text: &str) -> String {
         let learned = self.learned.lock().unwrap_or_else(PoisonError::into_inner);
+        if !learned.iter().chain(&self.secrets).any(|secret| text.contains(secret.expose())) {
+            return text.to_owned();
+        }
         // All are found first. Replacing one by one would break up a secret that overlaps
         // another, and would find secrets in the replacements.
         let mut is_secret = vec![false; text.len()];

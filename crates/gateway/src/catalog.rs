@@ -1,6 +1,7 @@
 //! Every tool on offer, under its one name.
 
 use std::{
+    cell::OnceCell,
     collections::HashMap,
     path::Path,
     sync::{Arc, OnceLock},
@@ -16,7 +17,8 @@ use toolsift_store::{Listing, Tool};
 use crate::{
     access::{Access, Names},
     call::Checker,
-    naming::tool_name,
+    naming::{ServerNames, tool_name},
+    search::Signatures,
     snapshot::{ServerEntry, Settings},
 };
 
@@ -43,7 +45,10 @@ impl Entry {
 
     /// As a model may read it: with the config's description, and nothing invisible.
     pub fn definition(&self) -> Value {
-        let mut definition = self.original();
+        self.readable(self.original())
+    }
+
+    fn readable(&self, mut definition: Value) -> Value {
         if let Some(description) =
             self.settings.as_ref().and_then(|settings| settings.description.as_deref())
         {
@@ -65,15 +70,19 @@ pub(crate) struct Catalog {
     uses_phrasebook: bool,
     index: OnceLock<Result<Index, IndexError>>,
     pub vectors: OnceLock<Vectors>,
+    /// There once the index is.
+    pub signatures: OnceLock<Signatures>,
     checkers: DashMap<Arc<str>, Arc<Checker>>,
 }
 
 impl Catalog {
     pub fn new(servers: &[Arc<ServerEntry>], settings: &Settings) -> Self {
         let (mut tools, policy) = (Vec::new(), &settings.policy);
+        let is_open = *policy == Policy::default();
+        let names = ServerNames::of(servers);
         for (server, entry) in servers.iter().enumerate() {
             let Some(listing) = &entry.listing else { continue };
-            let longer = entry.longer_names(servers);
+            let longer = names.longer(&entry.name);
             let allowed = listing
                 .tools
                 .iter()
@@ -82,8 +91,8 @@ impl Catalog {
             tools.extend(allowed.filter_map(|(position, tool)| {
                 let name = tool_name(&entry.name, &tool.name, &longer);
                 let settings = settings.tools.get(&name).cloned().map(Box::new);
-                let is_allowed =
-                    Names([&name, &format!("{}__{}", entry.key, tool.name)]).are_allowed(policy);
+                let is_allowed = is_open
+                    || Names([&name, &format!("{}__{}", entry.key, tool.name)]).are_allowed(policy);
                 is_allowed.then(|| Entry {
                     name: name.into(),
                     server,
@@ -106,6 +115,7 @@ impl Catalog {
             uses_phrasebook: settings.search.phrasebook,
             index: OnceLock::new(),
             vectors: OnceLock::new(),
+            signatures: OnceLock::new(),
             checkers: DashMap::with_shard_amount(4),
         }
     }
@@ -131,18 +141,22 @@ impl Catalog {
     }
 
     pub fn access(&self, tool: &Entry) -> Access {
-        *tool.access.get_or_init(|| {
-            let (server, name) = (&self.servers[tool.server], &tool.tool().name);
-            let (as_written, is_new) =
-                (format!("{}__{name}", server.key), server.is_newly_read_only(name));
-            Access::new(&Names([&tool.name, &as_written]), &tool.original(), is_new, &self.policy)
-        })
+        *tool.access.get_or_init(|| self.judge(tool, &tool.original()))
+    }
+
+    fn judge(&self, tool: &Entry, original: &Value) -> Access {
+        let (server, name) = (&self.servers[tool.server], &tool.tool().name);
+        let (as_written, is_new) =
+            (format!("{}__{name}", server.key), server.is_newly_read_only(name));
+        Access::new(&Names([&tool.name, &as_written]), original, is_new, &self.policy)
     }
 
     /// The definition for a search reply, which says if the tool is read-only.
     pub fn shown(&self, tool: &Entry) -> Value {
-        let mut definition = tool.definition();
-        if self.access(tool).is_read_only {
+        let original = tool.original();
+        let access = tool.access.get_or_init(|| self.judge(tool, &original));
+        let mut definition = tool.readable(original);
+        if access.is_read_only {
             let texts = ["description", "title"]
                 .map(|key| definition[key].as_str().unwrap_or_default().trim());
             let text = texts.into_iter().find(|text| !text.is_empty()).unwrap_or_default();
@@ -151,9 +165,34 @@ impl Catalog {
         definition
     }
 
-    /// Blocks while the index is mapped from under `root`, or built there.
-    pub fn index(&self, root: &Path) -> Result<&Index, &IndexError> {
-        self.index.get_or_init(|| Index::shared(&self.folder(root), || self.documents())).as_ref()
+    /// Blocks while the index is mapped from under `root`, or built there. `documents` holds
+    /// them afterwards, if it was built.
+    pub fn index(
+        &self,
+        root: &Path,
+        documents: &OnceCell<Vec<Document>>,
+    ) -> Result<&Index, &IndexError> {
+        let documents = || &documents.get_or_init(|| self.documents())[..];
+        let open = || {
+            let folder = self.folder(root);
+            let index = Index::shared(&folder, documents);
+            self.signatures.get_or_init(|| Signatures::open(folder, &self.read_only_rules()));
+            index
+        };
+        self.index.get_or_init(open).as_ref()
+    }
+
+    /// All besides its definition that decides whether a tool is shown as read-only.
+    fn read_only_rules(&self) -> String {
+        let servers = self.servers.iter().map(|server| {
+            let doubted = server.review.differences.iter().filter(|it| it.is_newly_read_only);
+            (&server.key, Vec::from_iter(doubted.map(|it| &it.tool)))
+        });
+        format!("{:?}", (&self.policy, Vec::from_iter(servers)))
+    }
+
+    pub fn is_indexed(&self) -> bool {
+        self.index.get().is_some()
     }
 
     /// Named for all that goes into the documents, without reading a definition.

@@ -1,6 +1,7 @@
 //! The vectors of the catalogue. Keyword search answers whenever they are not to be had.
 
 use std::{
+    cell::OnceCell,
     collections::{HashMap, HashSet},
     num::NonZero,
     path::PathBuf,
@@ -11,13 +12,16 @@ use std::{
     time::Duration,
 };
 
-use tokio::{task::spawn_blocking, time::timeout};
+use tokio::{
+    task::spawn_blocking,
+    time::{sleep, timeout},
+};
 use toolsift_config::{self as config, ModelChoice, Paths, SearchSettings};
 use toolsift_embed::{EmbedError, Embedder, Engine, Model};
-use toolsift_search::{Query, Vector, Vectors};
+use toolsift_search::{IndexError, Query, Vector, Vectors};
 use toolsift_store::{StoreError, VectorCache};
 
-use crate::{Gateway, SearchError, gateway::or_warn, snapshot::Snapshot};
+use crate::{Gateway, gateway::or_warn, snapshot::Snapshot};
 
 /// Texts are saved this many at a time, so that little is lost or done twice when several
 /// gateways start and stop.
@@ -25,6 +29,8 @@ const BATCH: usize = 64;
 const MOST_THREADS: usize = 8;
 /// How long embedding waits for servers that are starting, each of which changes the index.
 const SETTLING: Duration = Duration::from_secs(10);
+/// Searches have a missing model looked for at most this often.
+const LOOK_FOR_MODEL: Duration = Duration::from_secs(1);
 
 /// Why search goes by keywords alone.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -46,7 +52,7 @@ macro_rules! failed_from {
         }
     )*};
 }
-failed_from!(EmbedError, StoreError, SearchError, tokio::task::JoinError);
+failed_from!(EmbedError, StoreError, &IndexError, tokio::task::JoinError);
 
 #[derive(Default)]
 pub(crate) struct Embeddings {
@@ -100,6 +106,11 @@ impl Embeddings {
         Some((tools, Vector::new(&vector.ok()?)))
     }
 
+    /// Whether the model is neither loaded nor being loaded.
+    pub fn is_out_of_play(&self) -> bool {
+        self.loading.try_lock().is_ok() && self.embedder.get().is_none()
+    }
+
     /// Blocks for the moment that a warm start takes to load them.
     pub fn wait_for_loading(&self) {
         drop(self.loading.lock());
@@ -131,6 +142,7 @@ impl Embeddings {
                     }
                 }
                 if !fresh.is_empty() {
+                    tracing::debug!("texts embedded: {}", fresh.len());
                     or_warn(cache.put(&Vec::from_iter(
                         fresh.iter().map(|(text, vector)| (*text, &*vector.0)),
                     )));
@@ -200,9 +212,10 @@ impl Gateway {
         let catalog = snapshot.catalog();
         let embeddings = &snapshot.settings.embeddings;
         // The vectors are saved beside the index.
-        self.index(snapshot)?;
-        let tools: Vec<Vec<String>> =
-            catalog.documents().iter().map(|document| document.texts()).collect();
+        let documents = OnceCell::new();
+        catalog.index(&self.index_dir, &documents)?;
+        let documents = documents.into_inner().unwrap_or_else(|| catalog.documents());
+        let tools: Vec<Vec<String>> = documents.into_iter().map(|it| it.texts()).collect();
         let references = Vectors::reference_texts();
         let mut seen = HashSet::new();
         let texts = tools.iter().flatten().chain(&references).map(String::as_str);
@@ -245,9 +258,13 @@ impl Gateway {
                 if let (Ok(Err(NoEmbeddings::Failed(reason))), false) = (outcome, is_missing) {
                     tracing::warn!("searching by keywords alone: {reason}");
                 }
+                let is_wanted = async {
+                    sleep(LOOK_FOR_MODEL).await;
+                    embeddings.wanted.notified().await;
+                };
                 tokio::select! {
                     () = gateway.published.wait_for(|later| !later.has_same_catalog(&snapshot)) => {}
-                    () = embeddings.wanted.notified(), if is_missing => {}
+                    () = is_wanted, if is_missing => {}
                 }
             }
         };

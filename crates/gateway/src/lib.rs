@@ -9,6 +9,7 @@ mod access;
 mod call;
 mod catalog;
 mod direct;
+mod edits;
 mod embeddings;
 mod era;
 mod exported;

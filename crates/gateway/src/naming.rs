@@ -1,9 +1,11 @@
 //! `server__tool`. Names depend on the config alone, never on who connected first.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use toolsift_config::{is_safe, safe_name};
 use toolsift_shape::text::one_line;
+
+use crate::snapshot::ServerEntry;
 
 const SEPARATOR: &str = "__";
 
@@ -18,6 +20,25 @@ pub fn server_names(keys: &[&str]) -> Vec<String> {
         if is_clear { name.clone() } else { with_suffix(name, key) }
     };
     keys.iter().zip(&names).map(name).collect()
+}
+
+/// In order, so that those with one opening stand together.
+pub(crate) struct ServerNames(Vec<String>);
+
+impl ServerNames {
+    pub fn of(servers: &[Arc<ServerEntry>]) -> Self {
+        let mut names = Vec::from_iter(servers.iter().map(|server| server.name.clone()));
+        names.sort();
+        Self(names)
+    }
+
+    /// Those under which a tool of `server` could seem to be.
+    pub fn longer(&self, server: &str) -> Vec<&str> {
+        // `a_` is among them, since its tool `b` and the tool `_b` of `a` are both `a___b`.
+        let opening = format!("{server}_");
+        let later = self.0[self.0.partition_point(|name| *name < opening)..].iter();
+        later.map(String::as_str).take_while(|name| name.starts_with(&opening)).collect()
+    }
 }
 
 /// Whether `full_name` could be a tool of `server`.

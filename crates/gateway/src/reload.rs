@@ -11,9 +11,10 @@ use toolsift_config::{Config, ConfigError};
 use toolsift_downstream::{Audience, until};
 use toolsift_shape::text::one_line;
 
-use crate::Gateway;
+use crate::{Gateway, edits::Edits};
 
-/// Each request looks for an edit itself. This only stops removed servers and tells clients.
+/// The least time between two looks of our own, which stop removed servers and tell clients.
+/// Each request looks for an edit itself.
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 /// An editor may empty a file before it writes it, so an edit counts once it has stood this long.
 const SETTLING: Duration = Duration::from_millis(150);
@@ -93,11 +94,30 @@ impl Gateway {
             // Some servers have more tools for a client that can do more.
             until(&gateway.audience, |it| (!matches!(it, Audience::Nobody)).then_some(())).await;
             gateway.keep_listed();
+            sleep(LOOK_EVERY).await;
+            let edits = Edits::new().ok();
             loop {
+                gateway.follow_config_and_rest(edits.as_ref()).await;
                 sleep(LOOK_EVERY).await;
-                gateway.follow_config().await;
             }
         }));
+    }
+
+    /// Rests until a file changes, unless the system cannot tell of that.
+    async fn follow_config_and_rest(self: &Arc<Self>, edits: Option<&Edits>) {
+        let Some(source) = self.source.get() else { return };
+        let files = source.seen.lock().await.files.clone();
+        // A file may be replaced in its folder, and so may a link to it.
+        let places = files.iter().flat_map(|file| file.ancestors().take(2));
+        let mut places = places.chain([self.reviewer.file()]);
+        let edits = edits.filter(|edits| places.all(|place| edits.listen(place).is_ok()));
+        self.follow_config().await;
+        // What would mend a broken config is not known.
+        let is_heard =
+            source.seen.lock().await.files == files && self.published.current().notice.is_none();
+        if let (Some(edits), true) = (edits, is_heard) {
+            edits.next().await;
+        }
     }
 
     /// Applies any edit or approval, so that it holds for the very next request.

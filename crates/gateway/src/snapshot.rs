@@ -18,7 +18,8 @@ use toolsift_shape::text::one_line;
 use toolsift_store::{Failure, Listing};
 
 use crate::{
-    catalog::Catalog, embeddings::Embeddings, mask::Masker, offers::Offers, trust::Review,
+    catalog::Catalog, embeddings::Embeddings, mask::Masker, naming::ServerNames, offers::Offers,
+    search::Passages, trust::Review,
 };
 
 #[derive(Clone)]
@@ -103,12 +104,6 @@ impl ServerEntry {
         Self { link: None, ..self.clone() }
     }
 
-    /// Those of other servers that start with its own.
-    pub fn longer_names<'a>(&self, servers: &'a [Arc<Self>]) -> Vec<&'a str> {
-        let names = servers.iter().map(|other| other.name.as_str());
-        names.filter(|name| *name != self.name && name.starts_with(&self.name)).collect()
-    }
-
     /// Whether its first listing is still to come.
     pub fn is_starting(&self) -> bool {
         self.listing.is_none() && matches!(self.health, Health::Unasked(_))
@@ -179,6 +174,8 @@ pub(crate) struct Snapshot {
 #[derive(Default)]
 pub(crate) struct Derived {
     offers: OnceLock<Offers>,
+    names: OnceLock<ServerNames>,
+    pub passages: Passages,
     /// What clients list, as JSON.
     pub lists: [OnceLock<Arc<RawValue>>; 4],
 }
@@ -206,6 +203,10 @@ impl Snapshot {
         self.catalog.get_or_init(|| Catalog::new(&self.servers, &self.settings))
     }
 
+    pub fn is_indexed(&self) -> bool {
+        self.catalog.get().is_some_and(Catalog::is_indexed)
+    }
+
     pub fn offers(&self) -> &Offers {
         self.derived.offers.get_or_init(|| Offers::new(self))
     }
@@ -223,7 +224,7 @@ impl Snapshot {
     }
 
     pub fn longer_names(&self, server: &ServerEntry) -> Vec<&str> {
-        server.longer_names(&self.servers)
+        self.derived.names.get_or_init(|| ServerNames::of(&self.servers)).longer(&server.name)
     }
 
     pub fn offered(&self) -> impl Iterator<Item = &Arc<ServerEntry>> {

@@ -1,6 +1,6 @@
 //! What a query or a tool does, told from its verb.
 
-use crate::{terms::Word, vocabulary::VOCABULARY};
+use crate::{terms::Word, vocabulary::families};
 
 /// The families of `data/vocabulary.toml`. Those that only look come first.
 pub(crate) const FAMILIES: [&str; 16] = [
@@ -43,8 +43,7 @@ impl Actions {
     }
 
     pub fn opening(words: &[Word]) -> Option<Self> {
-        let (_, families) = VOCABULARY.verbs.opening(words).last()?;
-        Some(families.iter().fold(Self::default(), |all, family| all.and(*family)))
+        Some(families(words)?.map(Self::named).fold(Self::default(), Self::and))
     }
 
     pub fn and(self, other: Self) -> Self {

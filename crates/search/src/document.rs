@@ -119,7 +119,7 @@ impl Server<'_> {
     /// tools, as Gitea does GitHub's, so a name that the user gave it comes first.
     fn identity(&self, book: Option<&Book>) -> (Vec<String>, String, bool) {
         let named = named_in(&read(self.name));
-        let aliases = || named.iter().flat_map(|(_, product)| entries(&product.names));
+        let aliases = || named.iter().flat_map(|(_, product)| entries(product.names));
         let agrees = |book: &&Book| {
             let is_alias = |name: &String| {
                 aliases().any(|alias| {
@@ -135,11 +135,7 @@ impl Server<'_> {
         names.extend(std::iter::once(self.name).chain(aliases()).map(String::from));
         let about = match book {
             Some(book) => book.about.clone(),
-            None => named
-                .iter()
-                .map(|(_, product)| product.about.as_str())
-                .collect::<Vec<_>>()
-                .join(", "),
+            None => named.iter().map(|(_, product)| product.about).collect::<Vec<_>>().join(", "),
         };
         (names, format!("{} {about}", self.description), book.is_some())
     }

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use crate::{Vectors, phrasebook::DATA};
+use crate::Vectors;
 
 /// Change it with anything that alters an index or its vectors, other than the data files.
 const FORMAT: &str = "v3";
@@ -24,9 +24,7 @@ impl Folder {
     /// `digest` must cover all that the caller puts into the documents.
     pub fn new(root: &Path, digest: &str) -> Self {
         let mut hasher = blake3::Hasher::new();
-        for file in DATA.files().chain(DATA.dirs().flat_map(|folder| folder.files())) {
-            hasher.update(file.contents());
-        }
+        hasher.update(env!("DATA_DIGEST").as_bytes());
         let digest = hasher.update(digest.as_bytes()).finalize().to_hex();
         Self(root.join(format!("{FORMAT}-{}", &digest[..32])))
     }
@@ -56,19 +54,27 @@ impl Folder {
 
     /// The vectors that were saved for `model`, if they are whole.
     pub fn vectors(&self, model: &str) -> Option<Vectors> {
-        Vectors::from_bytes(fs::read(self.vectors_file(model)).ok()?)
+        Vectors::from_bytes(fs::read(self.file(&vectors_name(model))).ok()?)
     }
 
     pub fn save_vectors(&self, model: &str, vectors: &Vectors) -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
-        draft.write_all(vectors.as_bytes())?;
-        draft.persist(self.vectors_file(model))?;
-        Ok(())
+        self.save(&vectors_name(model), vectors.as_bytes()).map(drop)
     }
 
-    fn vectors_file(&self, model: &str) -> PathBuf {
-        self.0.join(format!("{}.vectors", &blake3::hash(model.as_bytes()).to_hex()[..16]))
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
     }
+
+    /// Puts a file beside the index, whole or not at all.
+    pub fn save(&self, name: &str, bytes: &[u8]) -> io::Result<fs::File> {
+        let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
+        draft.write_all(bytes)?;
+        Ok(draft.persist(self.file(name))?)
+    }
+}
+
+fn vectors_name(model: &str) -> String {
+    format!("{}.vectors", &blake3::hash(model.as_bytes()).to_hex()[..16])
 }
 
 /// Removes the least recently used folders. A process that has one mapped keeps its copy.

@@ -1,23 +1,13 @@
 //! English keywords for Chinese and Japanese text: `data/glossary.toml`. The default model
 //! reads only English, and queries often cross languages.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::LazyLock,
-};
+use toolsift_table::{Table, include_table};
 
-use crate::{
-    phrasebook::data_file,
-    terms::{entries, is_unspaced},
-};
+use crate::terms::{entries, is_unspaced};
 
 const LONGEST_WORD: usize = 8;
 
-static GLOSSARY: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
-    let languages: BTreeMap<String, HashMap<String, String>> = data_file("glossary.toml");
-    // Where two languages share a word, the first decides.
-    languages.into_values().rev().flatten().collect()
-});
+static GLOSSARY: Table = include_table!("glossary");
 
 /// `text`, followed by every English keyword for it.
 pub(crate) fn with_glosses(text: &str) -> String {
@@ -40,8 +30,7 @@ fn pieces(mut text: &str) -> impl Iterator<Item = (&str, Option<&'static str>)> 
         let first = text.chars().next()?;
         let (length, gloss) = if is_unspaced(first) {
             let ends = text.char_indices().take(LONGEST_WORD).map(|(at, c)| at + c.len_utf8());
-            let known =
-                ends.filter_map(|end| Some((end, Some(GLOSSARY.get(&text[..end])?.as_str()))));
+            let known = ends.filter_map(|end| Some((end, Some(GLOSSARY.text(&text[..end])?))));
             known.last().unwrap_or((first.len_utf8(), None))
         } else {
             (text.find(is_unspaced).unwrap_or(text.len()), None)

@@ -5,7 +5,7 @@ use std::{
 };
 
 use tantivy::{
-    Directory, DocSet, InvertedIndexReader, SegmentReader, TERMINATED, TantivyDocument, Term,
+    Directory, DocSet, InvertedIndexReader, SegmentReader, TERMINATED, TantivyDocument,
     directory::{MmapDirectory, RamDirectory},
     fieldnorm::FieldNormReader,
     postings::Postings,
@@ -17,7 +17,7 @@ use crate::{
     actions::Actions,
     glossary::with_glosses,
     names::name_key,
-    rank::{Profiles, marks},
+    rank::{Profiles, RecentTerms, marks},
     terms::{squashed, terms, terms_with_compounds, words},
 };
 
@@ -124,6 +124,7 @@ pub struct Index {
     fields: Vec<FieldReader>,
     len: usize,
     pub(crate) profiles: OnceLock<Profiles>,
+    pub(crate) recent: RecentTerms,
 }
 
 struct FieldReader {
@@ -136,9 +137,9 @@ struct FieldReader {
 impl Index {
     /// Maps the index in `folder`, building it first if no process has. Where nothing can
     /// be written, the index lives in memory.
-    pub fn shared(
+    pub fn shared<'a>(
         folder: &Folder,
-        documents: impl Fn() -> Vec<Document>,
+        documents: impl Fn() -> &'a [Document],
     ) -> Result<Self, IndexError> {
         let open = || {
             let index = tantivy::Index::open_in_dir(&folder.0)?;
@@ -152,10 +153,10 @@ impl Index {
                 Err(_) => drop(std::fs::remove_dir_all(&folder.0)),
             }
         }
-        let build = |draft: &Path| write(MmapDirectory::open(draft)?, &documents()).map(drop);
+        let build = |draft: &Path| write(MmapDirectory::open(draft)?, documents()).map(drop);
         folder.publish(build).and_then(|()| open()).or_else(|cause| {
             tracing::warn!("cannot keep the search index in {}: {cause}", folder.0.display());
-            Self::in_memory(&documents())
+            Self::in_memory(documents())
         })
     }
 
@@ -179,7 +180,7 @@ impl Index {
             Ok(FieldReader { postings, lengths, average_length })
         });
         let (fields, len) = (fields.collect::<tantivy::Result<_>>()?, segment.max_doc() as usize);
-        Ok(Self { fields, len, profiles: OnceLock::new() })
+        Ok(Self { fields, len, ..Self::default() })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -190,9 +191,10 @@ impl Index {
     /// and the field's length relative to the average.
     pub(crate) fn visit(&self, field: Field, term: &str, mut visit: impl FnMut(usize, f32, f32)) {
         let Some(reader) = self.fields.get(field as usize) else { return };
-        let term = Term::from_field_text(field.id(), term);
-        let postings = reader.postings.read_postings(&term, IndexRecordOption::WithFreqs);
-        let Ok(Some(mut postings)) = postings else { return };
+        let Ok(Some(term)) = reader.postings.terms().get(term) else { return };
+        let postings =
+            reader.postings.read_postings_from_terminfo(&term, IndexRecordOption::WithFreqs);
+        let Ok(mut postings) = postings else { return };
         while postings.doc() != TERMINATED {
             let length = reader.lengths.fieldnorm(postings.doc()) as f32 / reader.average_length;
             visit(postings.doc() as usize, postings.term_freq() as f32, length);

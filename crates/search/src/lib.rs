@@ -6,6 +6,7 @@
 //! the user's [`Synonyms`]; it is never parsed as syntax. [`Index::rank`] measures some
 //! twenty signals between the two, and sums them with fitted weights.
 
+mod accents;
 mod actions;
 mod document;
 mod folders;
@@ -21,6 +22,7 @@ mod terms;
 mod vectors;
 mod vocabulary;
 
+use accents::without_accents;
 pub use document::{Document, Server, Tool};
 pub use folders::Folder;
 pub use index::{Index, IndexError};

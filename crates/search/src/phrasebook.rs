@@ -12,7 +12,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::terms::{read, squashed, words};
 
-pub(crate) static DATA: Dir = include_dir!("$CARGO_MANIFEST_DIR/data");
+static DATA: Dir = include_dir!("$CARGO_MANIFEST_DIR/data");
 
 /// Letters of shared tool names that identify a server, and that do when it has no others.
 const TELLING: usize = 60;

@@ -1,17 +1,10 @@
 //! Well-known products, whether or not a server for them is known: `data/products.toml`.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    ops::Range,
-    sync::LazyLock,
-};
+use std::ops::Range;
 
-use serde::Deserialize;
+use toolsift_table::{Table, include_table};
 
-use crate::{
-    phrasebook::data_file,
-    terms::{Word, entries, squashed},
-};
+use crate::terms::{Word, squashed};
 
 /// The most words in a name.
 const LONGEST_NAME: usize = 4;
@@ -19,32 +12,23 @@ const LONGEST_NAME: usize = 4;
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Product {
     /// Separated by commas.
-    pub names: String,
-    pub about: String,
+    pub names: &'static str,
+    pub about: &'static str,
     /// Its name is not also an ordinary word.
     pub is_distinct: bool,
 }
 
-#[derive(Default, Deserialize)]
-struct File {
-    distinct: BTreeMap<String, String>,
-    ambiguous: BTreeMap<String, String>,
+/// Under each squashed name, a line each: the file's table, the names, and what it is.
+static PRODUCTS: Table = include_table!("products");
+
+fn product(name: &str) -> Option<Product> {
+    let (kind, rest) = PRODUCTS.text(name)?.split_once('\n')?;
+    let (names, about) = rest.split_once('\n')?;
+    Some(Product { names, about, is_distinct: kind == "distinct" })
 }
 
-static PRODUCTS: LazyLock<HashMap<String, Product>> = LazyLock::new(|| {
-    let File { distinct, ambiguous } = data_file("products.toml");
-    let mut products = HashMap::new();
-    for (table, is_distinct) in [(distinct, true), (ambiguous, false)] {
-        for (names, about) in table {
-            let product = Product { names, about, is_distinct };
-            products.extend(entries(&product.names).map(|name| (squashed(name), product.clone())));
-        }
-    }
-    products
-});
-
 pub(crate) fn is_product(word: &str) -> bool {
-    !word.contains('_') && PRODUCTS.contains_key(&squashed(word))
+    !word.contains('_') && product(&squashed(word)).is_some()
 }
 
 /// Every run of words that could be a name, squashed. Longer runs come first at each word.
@@ -57,11 +41,11 @@ pub(crate) fn runs(words: &[Word]) -> impl Iterator<Item = (Range<usize>, String
 }
 
 /// The products that `words` name, and where.
-pub(crate) fn named_in(words: &[Word]) -> Vec<(Range<usize>, &'static Product)> {
+pub(crate) fn named_in(words: &[Word]) -> Vec<(Range<usize>, Product)> {
     let mut named: Vec<(Range<usize>, _)> = Vec::new();
     for (run, name) in runs(words) {
         if named.last().is_none_or(|(last, _)| last.end <= run.start) {
-            named.extend(PRODUCTS.get(&name).map(|product| (run, product)));
+            named.extend(product(&name).map(|product| (run, product)));
         }
     }
     named

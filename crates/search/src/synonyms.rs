@@ -1,4 +1,4 @@
-//! Other ways to say a word or phrase.
+//! Other ways to say a word or phrase. The build script shares this file.
 
 use std::{collections::HashMap, ops::Range};
 
@@ -15,38 +15,38 @@ pub(crate) struct Wording {
     pub worth: f32,
 }
 
-/// Values under phrases, which are found among the words of a text.
-#[derive(Debug)]
-pub(crate) struct Phrases<T>(HashMap<String, Vec<T>>);
-
-impl<T> Default for Phrases<T> {
-    fn default() -> Self {
-        Self(HashMap::new())
-    }
+pub(crate) fn phrase_key(phrase: &[Word]) -> String {
+    Vec::from_iter(phrase.iter().map(|word| word.stem.as_str())).join(" ")
 }
 
-impl<T: PartialEq> Phrases<T> {
-    pub fn insert(&mut self, phrase: &[Word], value: T) {
-        let stems: Vec<&str> = phrase.iter().map(|word| word.stem.as_str()).collect();
-        let values = self.0.entry(stems.join(" ")).or_default();
-        if !values.contains(&value) {
-            values.push(value);
-        }
-    }
+/// Each phrase that opens `words` and whose key `find` knows, shortest first: its length and
+/// what was found.
+pub(crate) fn opening<T>(
+    words: &[Word],
+    find: impl Fn(&str) -> Option<T>,
+) -> impl Iterator<Item = (usize, T)> {
+    let mut key = String::with_capacity(64);
+    (1..).zip(words.iter().take(LONGEST_PHRASE)).filter_map(move |(length, word)| {
+        key.extend([if length == 1 { "" } else { " " }, &word.stem]);
+        Some((length, find(&key)?))
+    })
+}
 
-    /// Each phrase that opens `words`, shortest first: its length and its values.
-    pub fn opening<'a>(&'a self, words: &[Word]) -> impl Iterator<Item = (usize, &'a [T])> {
-        let mut key = String::new();
-        (1..).zip(words.iter().take(LONGEST_PHRASE)).filter_map(move |(length, word)| {
-            key.extend([if length == 1 { "" } else { " " }, &word.stem]);
-            Some((length, self.0.get(&key)?.as_slice()))
-        })
-    }
+/// Each run of `words` for whose key `find` has other wordings, with each of them.
+pub(crate) fn within(
+    words: &[Word],
+    find: impl Fn(&str) -> Option<Vec<Wording>>,
+) -> Vec<(Range<usize>, Wording)> {
+    let runs = (0..words.len()).flat_map(|at| {
+        opening(&words[at..], &find).map(move |(length, others)| (at..at + length, others))
+    });
+    runs.flat_map(|(run, others)| others.into_iter().map(move |other| (run.clone(), other)))
+        .collect()
 }
 
 /// Groups of words and phrases that mean the same.
 #[derive(Debug, Default)]
-pub struct Synonyms(Phrases<Wording>);
+pub struct Synonyms(pub(crate) HashMap<String, Vec<Wording>>);
 
 impl Synonyms {
     pub fn new(entries: &[(String, Vec<String>)]) -> Self {
@@ -58,13 +58,8 @@ impl Synonyms {
         synonyms
     }
 
-    /// Each run of `words` that has another wording, with that wording.
     pub(crate) fn within(&self, words: &[Word]) -> Vec<(Range<usize>, Wording)> {
-        let runs = (0..words.len()).flat_map(|at| {
-            self.0.opening(&words[at..]).map(move |(length, others)| (at..at + length, others))
-        });
-        runs.flat_map(|(run, others)| others.iter().map(move |other| (run.clone(), other.clone())))
-            .collect()
+        within(words, |key| self.0.get(key).cloned())
     }
 
     pub(crate) fn add_group(&mut self, group: &[Vec<Word>], worth: f32) {
@@ -83,7 +78,11 @@ impl Synonyms {
         // The index has no "in", and "log" alone is not "log in".
         let loses_its_sense = worth < 1.0 && terms.len() == 1 && used.len() > 1;
         if !terms.is_empty() && !loses_its_sense {
-            self.0.insert(asked, Wording { terms, worth });
+            let (known, wording) =
+                (self.0.entry(phrase_key(asked)).or_default(), Wording { terms, worth });
+            if !known.contains(&wording) {
+                known.push(wording);
+            }
         }
     }
 }

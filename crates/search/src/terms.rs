@@ -1,10 +1,9 @@
-//! Text to index terms: split identifiers, fold case and accents, stem.
+//! Text to index terms: split identifiers, fold case and accents, stem. The build script shares
+//! this file.
 
-use std::cell::RefCell;
+use frostem::{Algorithm, Stemmer};
 
-use tantivy::tokenizer::{
-    AsciiFoldingFilter, Language, LowerCaser, RawTokenizer, Stemmer, TextAnalyzer,
-};
+use crate::without_accents;
 
 /// Longer runs are ids, hashes and encoded data.
 const LONGEST_WORD: usize = 40;
@@ -20,33 +19,28 @@ const STOP_WORDS: &[&str] = &[
     "what", "which", "will", "with", "would", "you", "your",
 ];
 
-thread_local! {
-    static STEMMER: RefCell<TextAnalyzer> = RefCell::new(
-        TextAnalyzer::builder(RawTokenizer::default())
-            .filter(LowerCaser)
-            .filter(AsciiFoldingFilter)
-            .filter(Stemmer::new(Language::English))
-            .build(),
-    );
-}
-
 /// A word of a query or a phrase.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Word {
     /// In lower case.
     pub text: String,
     pub stem: String,
+    is_stop: bool,
 }
 
 impl Word {
+    pub fn new(text: String, stem: String) -> Self {
+        Self { is_stop: is_stop_word(&text), text, stem }
+    }
+
     pub fn is_stop(&self) -> bool {
-        is_stop_word(&self.text)
+        self.is_stop
     }
 }
 
 /// Every word of `text`, in order.
 pub(crate) fn read(text: &str) -> Vec<Word> {
-    let word = |word: &str| Word { text: word.to_lowercase(), stem: stem(word) };
+    let word = |word: &str| Word::new(word.to_lowercase(), stem(word));
     words(text).into_iter().map(word).collect()
 }
 
@@ -79,14 +73,13 @@ pub(crate) fn entries(list: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_stop_word(word: &str) -> bool {
-    word.len() <= 6 && STOP_WORDS.binary_search(&word.to_ascii_lowercase().as_str()).is_ok()
+    let lower = || word.bytes().map(|byte| byte.to_ascii_lowercase());
+    word.len() <= 6 && STOP_WORDS.binary_search_by(|stop| stop.bytes().cmp(lower())).is_ok()
 }
 
 pub(crate) fn stem(word: &str) -> String {
-    STEMMER.with_borrow_mut(|stemmer| {
-        let mut tokens = stemmer.token_stream(word);
-        tokens.next().map(|token| token.text.clone()).unwrap_or_default()
-    })
+    let plain = if word.is_ascii() { word.to_ascii_lowercase() } else { without_accents(word) };
+    Stemmer::new(Algorithm::English).stem(&plain).into_owned()
 }
 
 /// Scripts written without spaces. They are indexed as overlapping pairs of characters.
@@ -96,9 +89,10 @@ pub(crate) fn is_unspaced(c: char) -> bool {
 }
 
 pub(crate) fn words(text: &str) -> Vec<&str> {
-    let mut words = Vec::new();
+    let (mut words, mut chars) = (Vec::new(), Vec::new());
     for run in text.split(|c: char| !c.is_alphanumeric()) {
-        let chars: Vec<(usize, char)> = run.char_indices().collect();
+        chars.clear();
+        chars.extend(run.char_indices());
         let at = |position: usize| chars.get(position).map_or(run.len(), |(at, _)| *at);
         let char_at = |position: usize| chars.get(position).map(|(_, c)| *c);
         let mut start = 0;

@@ -1,70 +1,34 @@
-//! What words mean on any server: `data/vocabulary.toml`.
+//! What words mean on any server: `data/vocabulary.toml`, as the build script packs it.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::LazyLock,
-};
+use std::ops::Range;
 
-use serde::Deserialize;
+use toolsift_table::{Table, include_table};
 
 use crate::{
-    Synonyms,
-    actions::Actions,
-    phrasebook::data_file,
-    synonyms::Phrases,
-    terms::{entries, read, stem},
+    synonyms::{Wording, opening, within},
+    terms::{Word, entries},
 };
 
-/// What a match through each table is worth.
-const SAME: f32 = 0.85;
-const SUGGESTED: f32 = 0.65;
-const VERB_FAMILY: f32 = 0.35;
+/// Each has a list under a phrase's key. A wording is its worth, then its terms.
+static WORDINGS: Table = include_table!("wordings");
+static VERBS: Table = include_table!("verbs");
+static OPPOSITES: Table = include_table!("opposites");
 
-pub(crate) static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(Vocabulary::load);
-
-#[derive(Default, Deserialize)]
-struct File {
-    opposites: Vec<[String; 2]>,
-    actions: BTreeMap<String, String>,
-    same: BTreeMap<String, String>,
-    suggests: BTreeMap<String, String>,
+/// Each run of `words` that has another wording, with that wording.
+pub(crate) fn wordings_within(words: &[Word]) -> Vec<(Range<usize>, Wording)> {
+    let wording = |written: &str| {
+        let (worth, terms) = written.split_once(' ')?;
+        let terms = terms.split(' ').map(String::from).collect();
+        Some(Wording { terms, worth: worth.parse().ok()? })
+    };
+    within(words, |key| Some(entries(WORDINGS.text(key)?).filter_map(wording).collect()))
 }
 
-#[derive(Default)]
-pub(crate) struct Vocabulary {
-    pub synonyms: Synonyms,
-    pub verbs: Phrases<Actions>,
-    /// By stem.
-    pub opposites: HashMap<String, Vec<String>>,
+/// The families of the longest verb that opens `words`.
+pub(crate) fn families(words: &[Word]) -> Option<impl Iterator<Item = &'static str> + use<>> {
+    opening(words, |key| VERBS.text(key)).last().map(|(_, families)| entries(families))
 }
 
-impl Vocabulary {
-    fn load() -> Self {
-        let file: File = data_file("vocabulary.toml");
-        let mut vocabulary = Self::default();
-        for (word, others) in &file.same {
-            let group: Vec<_> = entries(others).chain([word.as_str()]).map(read).collect();
-            vocabulary.synonyms.add_group(&group, SAME);
-        }
-        for (used, asked) in &file.suggests {
-            let used = read(used);
-            entries(asked)
-                .for_each(|asked| vocabulary.synonyms.add(&read(asked), &used, SUGGESTED));
-        }
-        for (family, verbs) in &file.actions {
-            let used = read(family);
-            for verb in entries(verbs).chain([family.as_str()]).map(read) {
-                vocabulary.verbs.insert(&verb, Actions::named(family));
-                if verb != used {
-                    vocabulary.synonyms.add(&verb, &used, VERB_FAMILY);
-                }
-            }
-        }
-        for [one, other] in file.opposites.iter().map(|pair| pair.each_ref().map(|word| stem(word)))
-        {
-            vocabulary.opposites.entry(one.clone()).or_default().push(other.clone());
-            vocabulary.opposites.entry(other).or_default().push(one);
-        }
-        vocabulary
-    }
+pub(crate) fn opposites(stem: &str) -> impl Iterator<Item = &'static str> + use<> {
+    entries(OPPOSITES.text(stem).unwrap_or_default())
 }

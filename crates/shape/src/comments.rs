@@ -61,13 +61,15 @@ struct Said {
 impl Said {
     /// The field that has this text too, provided that it is the nearest of its name above.
     fn earlier(&mut self, key: &str, text: &str) -> Option<String> {
+        if text.len() < LONG {
+            if !self.texts.is_empty() {
+                self.texts.remove(key);
+            }
+            return None;
+        }
         let is_current = |key: &&str| self.texts.get(*key).is_some_and(|latest| latest == text);
         let first = self.keys.get(text).map(String::as_str);
         let earlier = [key].into_iter().chain(first).find(is_current).map(str::to_owned);
-        if text.len() < LONG {
-            self.texts.remove(key);
-            return None;
-        }
         self.texts.insert(key.to_owned(), text.to_owned());
         if earlier.is_none() {
             self.keys.insert(text.to_owned(), key.to_owned());

@@ -89,6 +89,27 @@ pub(crate) fn forbids_everything(schema: &Value) -> bool {
 }
 
 fn bounds(schema: &Value) -> Vec<String> {
+    // Most schemas have no other keys, and this is quicker than looking for each bound.
+    let is_no_bound = |key: &String| {
+        matches!(
+            key.as_str(),
+            "$ref"
+                | "additionalProperties"
+                | "anyOf"
+                | "default"
+                | "description"
+                | "enum"
+                | "items"
+                | "nullable"
+                | "properties"
+                | "required"
+                | "title"
+                | "type"
+        )
+    };
+    if schema.as_object().is_none_or(|members| members.keys().all(is_no_bound)) {
+        return Vec::new();
+    }
     let mut bounds = numeric_bounds(schema);
     for (least, most, unit) in [
         ("minLength", "maxLength", "chars"),

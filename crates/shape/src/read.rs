@@ -18,8 +18,17 @@ const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "null", "arr
 pub(crate) fn read(root: &Value) -> Schema {
     // A first reading names every target, to learn which of them need a name. Naming those
     // keeps the text as small as the schema, where writing them out could double it at each.
-    let (_, shared) = Reader { root, shared: None, names: Names::default() }.schema();
-    Reader { root, shared: Some(shared), names: Names::default() }.schema().0
+    let reader = |shared| Reader { root, shared, names: Names::default() };
+    let shared = if refers(root) { reader(None).schema().1 } else { HashSet::new() };
+    reader(Some(shared)).schema().0
+}
+
+fn refers(schema: &Value) -> bool {
+    match schema {
+        Value::Array(items) => items.iter().any(refers),
+        Value::Object(members) => members.iter().any(|(key, it)| key == "$ref" || refers(it)),
+        _ => false,
+    }
 }
 
 struct Reader<'a> {

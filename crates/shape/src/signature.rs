@@ -29,7 +29,7 @@ pub struct Rendered {
 }
 
 impl Rendered {
-    fn new(text: String, trimmed: bool) -> Self {
+    pub fn new(text: String, trimmed: bool) -> Self {
         Self { tokens: estimate_tokens(&text) + 1, text, trimmed }
     }
 }
@@ -66,14 +66,21 @@ impl<'a> Signature<'a> {
     }
 
     fn fit(&self, prose: &str, most: Detail, tokens: usize) -> Rendered {
-        let mut last = None;
+        let (mut last, mut too_long) = (None, String::new());
         let mut attempt = |detail: Detail| {
             if last.replace(detail) == Some(detail) {
                 return None;
             }
             let (text, trimmed) = notation::write(self.name, prose, &self.schema, detail);
-            let tokens = estimate_up_to(&text, tokens.checked_sub(1)?)? + 1;
-            Some(Rendered { text, tokens, trimmed: trimmed || detail.one_line })
+            // Most cuts take nothing from most tools.
+            if text == too_long {
+                return None;
+            }
+            let Some(tokens) = estimate_up_to(&text, tokens.checked_sub(1)?) else {
+                too_long = text;
+                return None;
+            };
+            Some(Rendered { text, tokens: tokens + 1, trimmed: trimmed || detail.one_line })
         };
         let mut counts = 0..=CUTS.len();
         let Some((count, mut best)) =

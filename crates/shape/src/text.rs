@@ -11,8 +11,17 @@ fn is_hidden(c: char) -> bool {
             | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
 }
 
+/// Printable ASCII and line feeds, as most text is.
+pub(crate) fn is_plain(text: &str) -> bool {
+    // Without an early exit it is checked many bytes at a time.
+    text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n'))
+}
+
 /// `text` with its lines and tabs kept, and nothing invisible.
 pub fn visible(text: &str) -> String {
+    if is_plain(text) {
+        return text.to_owned();
+    }
     let is_break = |c| matches!(c, '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}');
     let text = text.replace("\r\n", "\n");
     text.chars().filter(|c| !is_hidden(*c)).map(|c| if is_break(c) { '\n' } else { c }).collect()
@@ -20,6 +29,9 @@ pub fn visible(text: &str) -> String {
 
 /// `text` on one line, with single spaces and nothing invisible.
 pub fn one_line(text: &str) -> String {
+    if is_plain(text) && !text.contains('\n') && !text.contains("  ") {
+        return text.trim().to_owned();
+    }
     let mut line = String::with_capacity(text.len());
     for word in text.split_whitespace().filter(|word| !word.chars().all(is_hidden)) {
         if !line.is_empty() {

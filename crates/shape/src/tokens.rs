@@ -5,7 +5,7 @@
 //! does and count at least as many. No formula over letters could promise that: a rare word
 //! costs several times as much as a common one of the same length.
 
-use std::{collections::HashMap, sync::LazyLock};
+use toolsift_table::{Table, include_table};
 
 use crate::pieces::pieces;
 
@@ -14,14 +14,9 @@ const LONGEST_PIECE: usize = 128;
 /// What a cut is charged, in case it happens to merge better than the whole.
 const CUT: usize = 2;
 
-static RANKS: LazyLock<HashMap<&[u8], usize>> = LazyLock::new(|| {
-    let mut rest: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/vocabulary"));
-    let tokens = std::iter::from_fn(|| {
-        let length = rest.split_off_first()?;
-        rest.split_off(..usize::from(*length))
-    });
-    tokens.collect::<Vec<_>>().into_iter().zip(0..).collect()
-});
+static RANKS: Table = include_table!("ranks");
+/// The rank of bytes that are no token.
+const NO_RANK: u16 = u16::MAX;
 
 /// At least as many as the o200k tokens in `text`.
 pub fn estimate_tokens(text: &str) -> usize {
@@ -45,22 +40,26 @@ pub(crate) fn parts(text: &str) -> impl Iterator<Item = (&[u8], usize)> {
     })
 }
 
+fn rank(bytes: &[u8]) -> u16 {
+    RANKS.get(bytes).and_then(|rank| rank.try_into().ok()).map_or(NO_RANK, u16::from_le_bytes)
+}
+
 /// How many tokens are left of `piece` when no more neighbours merge.
 pub(crate) fn merged(piece: &[u8]) -> usize {
-    if RANKS.contains_key(piece) {
+    if piece.len() == 1 || rank(piece) != NO_RANK {
         return 1;
     }
     // Where each token starts, and the rank that it would have together with the next.
-    let mut starts: Vec<usize> = (0..=piece.len()).collect();
-    let rank = |starts: &[usize], at: usize| RANKS.get(&piece[starts[at]..starts[at + 2]]).copied();
-    let mut ranks: Vec<_> = (0..piece.len() - 1).map(|at| rank(&starts, at)).collect();
-    while let Some((_, at)) =
-        ranks.iter().zip(0..).filter_map(|(rank, at)| Some(((*rank)?, at))).min()
+    let together = |at: usize| piece.get(at..at + 2).map_or(NO_RANK, rank);
+    let mut tokens: Vec<_> = (0..=piece.len()).map(|at| (at, together(at))).collect();
+    while let Some(at) = (0..tokens.len()).min_by_key(|at| tokens[*at].1)
+        && tokens[at].1 != NO_RANK
     {
-        starts.remove(at + 1);
-        ranks.remove(at);
-        let neighbours = at.saturating_sub(1)..ranks.len().min(at + 1);
-        neighbours.for_each(|at| ranks[at] = rank(&starts, at));
+        tokens.remove(at + 1);
+        for at in at.saturating_sub(1)..=at {
+            let pair = tokens.get(at + 2).map(|(end, _)| &piece[tokens[at].0..*end]);
+            tokens[at].1 = pair.map_or(NO_RANK, rank);
+        }
     }
-    starts.len() - 1
+    tokens.len() - 1
 }

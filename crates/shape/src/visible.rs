@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::text::visible;
+use crate::text::{is_plain, visible};
 
 /// Their values go back to the server, or say what may, so they must stay exact.
 const EXACT: [&str; 12] = [
@@ -27,7 +27,7 @@ const NAMING: [&str; 6] =
 /// resource, at any depth. Names, addresses and the values of a schema stay as they are.
 pub fn strip_hidden(definition: &mut Value) {
     match definition {
-        Value::String(text) => *text = visible(text),
+        Value::String(text) if !is_plain(text) => *text = visible(text),
         Value::Array(items) => items.iter_mut().for_each(strip_hidden),
         Value::Object(members) => strip_members(members),
         _ => {}

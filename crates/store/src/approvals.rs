@@ -47,6 +47,10 @@ impl Approvals {
         Self(Database::durable(state_dir.join("approvals.sqlite"), MIGRATIONS, Worth::Record))
     }
 
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
     /// Costs the same however many tools there are.
     pub fn digest(&self, server: &str) -> Result<Option<String>, StoreError> {
         self.0.run(|connection| stored_digest(connection, server))

@@ -35,7 +35,7 @@ pub(crate) enum Worth {
 type Migrations = &'static [&'static str];
 
 pub(crate) struct Database {
-    path: PathBuf,
+    pub path: PathBuf,
     migrations: Migrations,
     worth: Worth,
     is_durable: bool,

@@ -1,5 +1,7 @@
 use std::time::SystemTime;
 
+const HASHED_RUN: usize = 16 << 10;
+
 /// What a server offered when it was last asked.
 #[derive(Debug, Clone)]
 pub struct Listing {
@@ -25,11 +27,13 @@ pub struct Tool {
 
 impl Tool {
     pub(crate) fn digest(tools: &[Self]) -> String {
-        let mut hasher = blake3::Hasher::new();
-        for tool in tools {
-            hasher.update(tool.name.as_bytes()).update(tool.definition.as_bytes());
+        // BLAKE3 is several times as fast on long runs of bytes.
+        let (mut hasher, mut run) = (blake3::Hasher::new(), Vec::new());
+        for text in tools.iter().flat_map(|tool| [&tool.name, &tool.definition]) {
+            run.extend_from_slice(text.as_bytes());
+            hasher.update(run.drain(..run.len() - run.len() % HASHED_RUN).as_slice());
         }
-        hasher.finalize().to_hex().to_string()
+        hasher.update(&run).finalize().to_hex().to_string()
     }
 }
 

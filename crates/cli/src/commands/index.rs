@@ -21,8 +21,9 @@ impl Index {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let gateway = context.gateway()?;
         output::list_with_progress(&gateway, Scope::All).await;
-        gateway.prepare_search()?;
+        // Embedding builds the index on its way, from the same documents.
         let embedded = model::download_and_embed(&gateway, context).await;
+        gateway.prepare_search()?;
         status::print(&gateway, &embedded, context, self.json)?;
         if let Some(folder) = self.export {
             let files = count(gateway.export(&folder)?, "file");

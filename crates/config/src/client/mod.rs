@@ -155,12 +155,14 @@ impl<'a> ClientFile<'a> {
         }
         let mut config = Config::default();
         let names: Vec<String> = entries.iter().map(|entry| safe_name(&entry.draft.key)).collect();
+        let mut uses = std::collections::HashMap::<&str, usize>::new();
+        names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
         for (entry, name) in entries.iter_mut().zip(&names) {
             if !limits.servers.allows(&entry.draft.key) {
                 entry.switch_off();
             }
             // Keys that come out alike are told apart by a suffix.
-            let is_shared = names.iter().filter(|other| *other == name).count() > 1;
+            let is_shared = uses[name.as_str()] > 1;
             let suffix = if is_shared && *name != entry.draft.key { "-*" } else { "" };
             for (effect, pattern) in limits.patterns(&entry.draft.key, &format!("{name}{suffix}")) {
                 match effect {

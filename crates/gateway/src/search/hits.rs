@@ -1,5 +1,7 @@
 //! The hits of each query: the likely ones in full, the others a line each.
 
+use std::cell::OnceCell;
+
 use serde_json::Value;
 use toolsift_search::{Hit, Ranking};
 use toolsift_shape::{
@@ -10,11 +12,12 @@ use toolsift_shape::{
 use super::{
     Answered, Format, SearchRequest,
     page::{Page, cost, fitted},
+    passages::{Form, Subject},
 };
 use crate::{catalog::Entry, snapshot::Snapshot};
 
 /// The most that a one-line hit takes, and the least that is still of use.
-const LINE_TOKENS: usize = 60;
+pub(super) const LINE_TOKENS: usize = 60;
 const SHORTEST_LINE: usize = 25;
 /// Kept back for the lines that follow a query's hits.
 const CLOSING_LINES: usize = 45;
@@ -26,15 +29,23 @@ pub(super) struct Step<'a> {
 }
 
 struct Shown<'a> {
+    snapshot: &'a Snapshot,
     tool: &'a Entry,
-    definition: Value,
+    definition: OnceCell<Value>,
     hit: Hit,
     in_full: bool,
 }
 
 impl Shown<'_> {
-    fn signature(&self) -> Signature<'_> {
-        Signature::new(&self.tool.name, &self.definition)
+    fn render(&self, form: Form) -> Rendered {
+        let catalog = self.snapshot.catalog();
+        self.snapshot.derived.passages.get_or(Subject::Tool(self.hit.tool, form), || {
+            let saved = catalog.signatures.get().and_then(|saved| saved.get(self.hit.tool, form));
+            saved.unwrap_or_else(|| {
+                let definition = self.definition.get_or_init(|| catalog.shown(self.tool));
+                form.of(&Signature::new(&self.tool.name, definition))
+            })
+        })
     }
 }
 
@@ -63,9 +74,14 @@ pub(super) fn write(page: &mut Page, snapshot: &Snapshot, steps: &[Step], reques
         let best = shown.first().filter(|best| best.in_full).map(|best| best.tool.server);
         let instructions = best.filter(|server| !instructed.contains(server)).and_then(|server| {
             instructed.push(server);
-            instructions(snapshot, server, INSTRUCTION_TOKENS.min(page.budget / 10))
+            let opening = snapshot.derived.passages.get_or(Subject::Instructions(server), || {
+                let tokens = INSTRUCTION_TOKENS.min(page.budget / 10);
+                Rendered::new(instructions(snapshot, server, tokens).unwrap_or_default(), true)
+            });
+            (!opening.text.is_empty()).then_some(opening)
         });
-        let kept = kept_for_others + CLOSING_LINES + instructions.as_deref().map_or(0, cost);
+        let kept =
+            kept_for_others + CLOSING_LINES + instructions.as_ref().map_or(0, |it| it.tokens);
         let (count, trimmed) = write_tools(page, &shown, request.format, kept);
         let (hits, is_good_match) =
             (page.hits[page.hits.len() - count..].to_vec(), step.ranking.is_good_match());
@@ -79,7 +95,7 @@ pub(super) fn write(page: &mut Page, snapshot: &Snapshot, steps: &[Step], reques
         if let Some(name) = trimmed {
             advise(format!("Trimmed. For all of it, search for {name} with format \"json\"."));
         }
-        advise(instructions.unwrap_or_default());
+        advise(instructions.map(|it| it.text).unwrap_or_default());
         let more = step.ranking.matching.saturating_sub(count);
         if more > 0 && step.ranking.is_good_match() && !is_full_name(snapshot, step) {
             advise(format!("{more} more match: raise `limit`, or name a `server`."));
@@ -109,8 +125,9 @@ fn choose<'a>(
         let is_repeated = page.hits.iter().any(|name| *name == *tool.name);
         let is_likely = request.format == Format::Json || ranking.is_leading(hit);
         Shown {
+            snapshot,
             tool,
-            definition: snapshot.catalog().shown(tool),
+            definition: OnceCell::new(),
             hit: *hit,
             in_full: is_good && is_likely && (hit.exact || !is_repeated),
         }
@@ -131,17 +148,16 @@ fn write_tools<'a>(
     let lines_share = if shown.len() > 5 { room } else { room * 2 / 3 };
     let line_tokens = (lines_share / shown.len().max(1)).clamp(SHORTEST_LINE, LINE_TOKENS);
     let mut rendered: Vec<Rendered> =
-        shown.iter().map(|tool| tool.signature().brief(line_tokens)).collect();
+        shown.iter().map(|tool| tool.render(Form::Brief(line_tokens))).collect();
     let mut trimmed = None;
     for (position, tool) in shown.iter().enumerate().filter(|(_, tool)| tool.in_full) {
         let all: usize = rendered.iter().map(|line| line.tokens).sum();
         let room = room.saturating_sub(all - rendered[position].tokens);
-        let whole =
-            if format == Format::Json { tool.signature().json() } else { tool.signature().full() };
+        let whole = tool.render(if format == Format::Json { Form::Json } else { Form::Full });
         if whole.tokens <= room || (format == Format::Json && tool.hit.exact) {
             rendered[position] = whole;
         } else if position == 0 || tool.hit.exact {
-            rendered[position] = tool.signature().within(room);
+            rendered[position] = tool.render(Form::Within(room));
             trimmed = trimmed.or(Some(&*tool.tool.name));
         } else if format == Format::Json {
             trimmed = trimmed.or(Some(&*tool.tool.name));

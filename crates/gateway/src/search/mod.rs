@@ -5,7 +5,9 @@ mod explanation;
 mod hits;
 mod notices;
 mod page;
+mod passages;
 mod request;
+mod signatures;
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,12 +25,15 @@ use crate::{
 pub use explanation::{Candidate, Explanation};
 use hits::Step;
 use page::Page;
+pub(crate) use passages::Passages;
 pub use request::{Format, SearchRequest};
 use request::{LONGEST_QUERY, MOST_QUERIES};
+pub(crate) use signatures::Signatures;
 
 /// How long searches wait for a first listing. A server that failed last time gets less.
 const WAIT: Duration = Duration::from_secs(10);
 const WAIT_AFTER_FAILURE: Duration = Duration::from_secs(3);
+const QUICK_QUERY: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SearchError {
@@ -74,16 +79,25 @@ impl Gateway {
         let request = request.checked()?;
         let is_first = self.first_search.get().is_none();
         self.wait_for_listings(&request).await?;
-        let gateway = self.clone();
-        // Building an index must not hold up calls.
-        let reply = tokio::task::spawn_blocking(move || {
-            // The first answer of a run is never held up for the model.
-            if !is_first {
-                gateway.published.current().settings.embeddings.wait_for_loading();
-            }
-            gateway.reply(&request)
-        });
-        let reply = reply.await.map_err(|error| SearchError::Index(error.to_string()))??;
+        let snapshot = self.published.current();
+        let reply = if is_quick(&snapshot, &request) {
+            self.reply(&snapshot, &request)?
+        } else {
+            // Building an index or running the model must not hold up calls.
+            let gateway = self.clone();
+            drop(snapshot);
+            let reply = tokio::task::spawn_blocking(move || {
+                // The first answer of a run is never held up for the model.
+                if !is_first {
+                    gateway.published.current().settings.embeddings.wait_for_loading();
+                }
+                gateway.reply(&gateway.published.current(), &request)
+            });
+            reply.await.map_err(|error| SearchError::Index(error.to_string()))??
+        };
+        if let Some(save) = saving_signatures(&self.published.current()) {
+            tokio::task::spawn_blocking(save);
+        }
 
         for Answered { query, hits, is_good_match } in &reply.queries {
             let query = self.redacted(query);
@@ -99,16 +113,21 @@ impl Gateway {
     pub fn answer_now(&self, query: &str, explain: bool) -> Result<SearchReply, SearchError> {
         let request =
             SearchRequest { queries: vec![query.to_owned()], explain, ..Default::default() };
-        self.reply(&request.checked()?)
+        self.reply(&self.published.current(), &request.checked()?)
     }
 
-    /// Builds the index now, so that later searches and gateways only map it.
+    /// Builds the index and the signatures now, so that later searches and gateways only read them.
     pub fn prepare_search(&self) -> Result<(), SearchError> {
-        self.index(&self.published.current()).map(drop)
+        let snapshot = self.published.current();
+        self.index(&snapshot)?;
+        if let Some(save) = saving_signatures(&snapshot) {
+            save();
+        }
+        Ok(())
     }
 
     pub(crate) fn index<'a>(&self, snapshot: &'a Snapshot) -> Result<&'a Index, SearchError> {
-        let index = snapshot.catalog().index(&self.index_dir);
+        let index = snapshot.catalog().index(&self.index_dir, &Default::default());
         index.map_err(|error| SearchError::Index(error.to_string()))
     }
 
@@ -137,35 +156,56 @@ impl Gateway {
         Ok(())
     }
 
-    fn reply(&self, request: &SearchRequest) -> Result<SearchReply, SearchError> {
-        let snapshot = self.published.current();
-        let only = chosen_server(&snapshot, request)?;
+    fn reply(
+        &self,
+        snapshot: &Snapshot,
+        request: &SearchRequest,
+    ) -> Result<SearchReply, SearchError> {
+        let only = chosen_server(snapshot, request)?;
         let catalog = snapshot.catalog();
         let mut steps = Vec::new();
         for query in &request.queries {
-            let index = self.index(&snapshot)?;
+            let index = self.index(snapshot)?;
             let is_eligible =
                 |tool: usize| only.is_none_or(|only| catalog.tools[tool].server == only);
             let read = Query::new(query, &snapshot.settings.synonyms);
-            let vectors = snapshot.settings.embeddings.meaning(&snapshot, &read);
+            let vectors = snapshot.settings.embeddings.meaning(snapshot, &read);
             let meaning = vectors.as_ref().map(|(tools, query)| Meaning { tools, query });
             let ranking = index.rank(&read, meaning, is_eligible);
             steps.push(Step { query, ranking });
         }
 
         let mut page = Page::new(snapshot.settings.search.reply_tokens);
-        notices::write(&mut page, &snapshot, &steps, only);
+        notices::write(&mut page, snapshot, &steps, only);
         match only {
-            _ if !steps.is_empty() => hits::write(&mut page, &snapshot, &steps, request),
-            Some(server) => browse::server(&mut page, &snapshot, server),
-            None => browse::servers(&mut page, &snapshot),
+            _ if !steps.is_empty() => hits::write(&mut page, snapshot, &steps, request),
+            Some(server) => browse::server(&mut page, snapshot, server),
+            None => browse::servers(&mut page, snapshot),
         }
         let explained = steps.iter().filter(|_| request.explain);
         Ok(SearchReply {
-            explanations: explained.map(|step| Explanation::new(&snapshot, step)).collect(),
+            explanations: explained.map(|step| Explanation::new(snapshot, step)).collect(),
             ..page.finish()
         })
     }
+}
+
+/// The work of saving them, if they are missing and no server is about to outdate them.
+fn saving_signatures(snapshot: &Snapshot) -> Option<impl FnOnce() + use<>> {
+    let is_settled = !snapshot.servers.iter().any(|server| server.is_starting());
+    let is_due = is_settled && snapshot.catalog().signatures.get()?.claim();
+    let snapshot = is_due.then(|| snapshot.unlinked())?;
+    Some(move || {
+        let catalog = snapshot.catalog();
+        catalog.signatures.get().into_iter().for_each(|signatures| signatures.save(catalog));
+    })
+}
+
+/// Whether the reply takes little longer than handing it to another thread would.
+fn is_quick(snapshot: &Snapshot, request: &SearchRequest) -> bool {
+    matches!(&request.queries[..], [query] if query.len() <= QUICK_QUERY)
+        && snapshot.is_indexed()
+        && snapshot.settings.embeddings.is_out_of_play()
 }
 
 /// The position of the server that the request names, by its name or key, in any case. It

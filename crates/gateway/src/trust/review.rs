@@ -54,6 +54,10 @@ impl Reviewer {
         Self { approvals: Approvals::open(&paths.state_dir), config: config.display().to_string() }
     }
 
+    pub fn file(&self) -> &Path {
+        self.approvals.path()
+    }
+
     /// By the entry's key alone, so that no edit to the entry makes it a stranger.
     fn id(&self, key: &str) -> String {
         serde_json::json!([self.config, key]).to_string()

@@ -12,7 +12,7 @@ use crate::{
     products::{Product, named_in},
     synonyms::Wording,
     terms::{Word, entries, read, stem, terms, words},
-    vocabulary::VOCABULARY,
+    vocabulary::wordings_within,
 };
 use literals::read_literals;
 
@@ -51,7 +51,7 @@ pub struct Query {
     pub(crate) names: Vec<String>,
     pub(crate) actions: Actions,
     /// Those whose names mean nothing else.
-    pub(crate) products: Vec<&'static Product>,
+    pub(crate) products: Vec<Product>,
     for_embedding: String,
 }
 
@@ -64,7 +64,7 @@ impl Query {
         named.retain(|(_, product)| product.is_distinct);
         let users_own = synonyms.within(&words);
         let kinds = named.iter().flat_map(|(run, product)| {
-            entries(&product.about)
+            entries(product.about)
                 .map(|kind| (run.clone(), Wording { terms: terms(kind), worth: SAME_KIND }))
         });
         // "key vault" is also written "keyvault".
@@ -77,7 +77,7 @@ impl Query {
                 },
             )
         });
-        let wordings = VOCABULARY.synonyms.within(&words).into_iter().chain(users_own.clone());
+        let wordings = wordings_within(&words).into_iter().chain(users_own.clone());
         let concepts = concepts(&words, wordings.chain(kinds).chain(joined), &reading.values);
 
         let spaced = |word: &str| {
@@ -131,7 +131,7 @@ fn concepts(
     let inside =
         read(values).into_iter().filter(|word| !word.text.contains(|c: char| c.is_ascii_digit()));
     concepts.extend(inside.take(MOST_WORDS).map(|word| concept(word, VALUE_WEIGHT)));
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = rustc_hash::FxHashSet::default();
     concepts.retain(|concept| !concept.word.is_stop() && seen.insert(concept.word.stem.clone()));
     concepts
 }

@@ -11,7 +11,7 @@ use crate::{
     actions::Actions,
     index::Field,
     terms::{entries, squashed, terms},
-    vocabulary::VOCABULARY,
+    vocabulary::opposites,
 };
 
 /// What "remove" is worth against a name that says "delete".
@@ -43,16 +43,15 @@ impl<'a> Judge<'a> {
         let mut has_product = vec![false; index.len()];
         let mut mark =
             |field, term: &str| index.visit(field, term, |tool, _, _| has_product[tool] = true);
-        for name in query.products.iter().flat_map(|product| entries(&product.names)) {
+        for name in query.products.iter().flat_map(|product| entries(product.names)) {
             mark(Field::Product, &squashed(name));
             if let [term] = &terms(name)[..] {
                 Field::PROSE.into_iter().for_each(|field| mark(field, term));
             }
         }
         let terms: Vec<&str> = query.terms().collect();
-        let opposites = terms.iter().filter_map(|term| VOCABULARY.opposites.get(*term)).flatten();
-        let opposites =
-            opposites.map(String::as_str).filter(|opposite| !terms.contains(opposite)).collect();
+        let opposites = terms.iter().flat_map(|term| opposites(term));
+        let opposites = opposites.filter(|opposite| !terms.contains(opposite)).collect();
         let wants_many = is_about_many(&query.words);
         Self {
             query,
@@ -72,8 +71,10 @@ impl<'a> Judge<'a> {
         let name: Vec<&NameTerm> =
             profile.name.iter().map(|term| &self.profiles.terms[*term]).collect();
         let whole = name.iter().map(|term| term.rarity).sum::<f32>().max(f32::MIN_POSITIVE);
-        let asked: f32 = name.iter().map(|term| self.asked(term) * term.rarity).sum();
-        let extra: f32 = name.iter().map(|term| 1.0 - self.asked(term)).sum();
+        let (asked, extra) = name.iter().fold((0.0, 0.0_f32), |(asked, extra), term| {
+            let sureness = self.asked(term);
+            (asked + sureness * term.rarity, extra + (1.0 - sureness))
+        });
         let (wanted, does) = (self.query.actions, profile.actions);
         let likeness = self
             .meaning
@@ -133,8 +134,7 @@ impl<'a> Judge<'a> {
     /// A name with both of a pair, as in `start_or_stop`, is not the opposite of either.
     fn is_opposite(&self, name: &[&NameTerm]) -> bool {
         name.iter().filter(|word| self.opposites.contains(&&*word.term)).any(|word| {
-            let others = VOCABULARY.opposites.get(&word.term).into_iter().flatten();
-            !others.into_iter().any(|other| name.iter().any(|word| word.term == *other))
+            !opposites(&word.term).any(|other| name.iter().any(|word| word.term == other))
         })
     }
 }

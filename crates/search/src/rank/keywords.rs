@@ -1,6 +1,6 @@
 //! How the words of a query match every tool.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::postings::{Lookup, rarity};
 use crate::{
@@ -38,7 +38,7 @@ pub(super) struct Match {
 pub(super) struct Keywords {
     pub tools: Vec<Match>,
     /// Each term that was looked for, and what a match is worth.
-    pub sought: HashMap<String, f32>,
+    pub sought: FxHashMap<String, f32>,
     /// The share of the query that no tool has.
     pub unknown: f32,
     pub weight: f32,

@@ -11,6 +11,7 @@ mod signals;
 use crate::{Index, Query, Vector, Vectors, index::Field};
 use candidate::Judge;
 use keywords::Keywords;
+pub(crate) use postings::RecentTerms;
 pub(crate) use profiles::{Profiles, marks};
 pub use ranking::{Hit, Ranking};
 pub use signals::Reason;

@@ -2,7 +2,13 @@
 //! which counts a word once for every field that repeats it; here the fields are weighed
 //! first and saturate together.
 
-use std::{cmp::Reverse, collections::HashMap, rc::Rc};
+use std::{
+    cmp::Reverse,
+    num::NonZero,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use lru::LruCache;
 
 use crate::{Index, index::Field, terms::Word};
 
@@ -29,22 +35,37 @@ pub(super) fn rarity(having: usize, tools: usize) -> f32 {
 }
 
 /// Tools in order, each with its saturated frequency.
-pub(super) type Postings = Rc<[(usize, f32)]>;
+pub(super) type Postings = Arc<[(usize, f32)]>;
 
-/// Remembers the terms of one query.
+/// A term takes a look in each field, and queries share most of their terms and wordings.
+pub(crate) struct RecentTerms(Mutex<LruCache<String, Postings>>);
+
+impl Default for RecentTerms {
+    fn default() -> Self {
+        const KEPT: NonZero<usize> = NonZero::new(8192).unwrap();
+        Self(Mutex::new(LruCache::sparse(KEPT)))
+    }
+}
+
+impl RecentTerms {
+    fn lock(&self) -> MutexGuard<'_, LruCache<String, Postings>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 pub(super) struct Lookup<'a> {
     pub index: &'a Index,
-    known: HashMap<String, Postings>,
+    /// Scratch space, all zeros.
     frequencies: Vec<f32>,
 }
 
 impl<'a> Lookup<'a> {
     pub fn new(index: &'a Index) -> Self {
-        Self { index, known: HashMap::new(), frequencies: vec![0.0; index.len()] }
+        Self { index, frequencies: vec![0.0; index.len()] }
     }
 
     pub fn of(&mut self, term: &str) -> Postings {
-        if let Some(known) = self.known.get(term) {
+        if let Some(known) = self.index.recent.lock().get(term) {
             return known.clone();
         }
         let mut having = Vec::new();
@@ -64,7 +85,7 @@ impl<'a> Lookup<'a> {
             (tool, frequency / (frequency + SATURATION))
         };
         let postings: Postings = having.into_iter().map(saturated).collect();
-        self.known.insert(term.to_owned(), postings.clone());
+        self.index.recent.lock().put(term.to_owned(), postings.clone());
         postings
     }
 
@@ -86,7 +107,7 @@ impl<'a> Lookup<'a> {
 
     /// The term of a name that `word` is most likely a slip for. Few slips are in the first letter.
     pub fn correction(&self, word: &Word) -> Option<String> {
-        let Word { text, stem } = word;
+        let Word { text, stem, .. } = word;
         if text.len() < 4 || !text.bytes().all(|byte| byte.is_ascii_lowercase()) {
             return None;
         }

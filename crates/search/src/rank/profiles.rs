@@ -88,8 +88,8 @@ impl Profiles {
             let position = terms.len();
             mark(marked, &|tool| tool.name.push(position));
             let term = marked[NAME.len()..].to_owned();
-            let actions = Actions::opening(&[Word { text: term.clone(), stem: term.clone() }])
-                .unwrap_or_default();
+            let actions =
+                Actions::opening(&[Word::new(term.clone(), term.clone())]).unwrap_or_default();
             terms.push(NameTerm { term, actions, rarity: rarity(having as usize, index.len()) });
         });
         Self { tools, terms }

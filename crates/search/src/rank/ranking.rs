@@ -97,7 +97,7 @@ impl Ranking {
         });
         let words = query.concepts.iter().map(|concept| concept.word.text.clone()).collect();
         let absent = query.products.first().filter(|_| !is_connected && length < 0.5);
-        let absent_product = absent.and_then(|product| entries(&product.names).next());
+        let absent_product = absent.and_then(|product| entries(product.names).next());
         Self {
             hits,
             matching,
