@@ -36,19 +36,21 @@ struct Stamp {
     modified: SystemTime,
     size: u64,
     /// A link may move to a file of the same size and date, as in the Nix store.
-    target: PathBuf,
+    inode: u64,
 }
 
 impl Stamp {
     /// A pipe has none, since it cannot be read twice.
     fn of(path: &Path) -> Option<Self> {
         let file = path.metadata().ok().filter(|file| file.is_file() || file.is_dir())?;
-        let target = path.canonicalize().unwrap_or_default();
-        Some(Self { modified: file.modified().ok()?, size: file.len(), target })
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::MetadataExt::ino(&file);
+        #[cfg(not(unix))]
+        let inode = 0;
+        Some(Self { modified: file.modified().ok()?, size: file.len(), inode })
     }
 }
 
-#[derive(PartialEq)]
 struct Stamps {
     files: Vec<PathBuf>,
     stamps: Vec<Option<Stamp>>,
@@ -60,7 +62,7 @@ impl Stamps {
     }
 
     fn are_current(&self) -> bool {
-        *self == Self::of(&self.files)
+        self.files.iter().zip(&self.stamps).all(|(file, stamp)| Stamp::of(file) == *stamp)
     }
 
     fn are_recent(&self) -> bool {
@@ -89,6 +91,7 @@ impl Gateway {
         }
         let _ = self.source.set(Source { load: Box::new(load), seen: Mutex::new(seen) });
         self.keep_embedded();
+        self.keep_swept();
         let gateway = self.clone();
         tokio::spawn(self.closing.clone().run_until_cancelled_owned(async move {
             // Some servers have more tools for a client that can do more.

@@ -8,7 +8,7 @@ mod relax;
 mod request;
 mod result;
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 
 use rmcp::model::ErrorCode;
 use toolsift_downstream::{Call, CallError};
@@ -16,7 +16,7 @@ use toolsift_shape::{
     Signature,
     text::{clip, one_line},
 };
-use toolsift_store::Happening;
+use toolsift_store::Kind;
 
 use crate::{
     Gateway,
@@ -41,35 +41,19 @@ impl Gateway {
         self: &Arc<Self>,
         request: &mut CallRequest,
     ) -> Result<ToolResult, CallFailure> {
-        let started = Instant::now();
+        let mut record = self.record(Kind::Call, &request.name, request.reader);
+        record.arguments(&request.arguments);
         let result = async {
             self.published.current().settings.masker.unmask(&mut request.arguments)?;
             let contract = self.contract(request).await?;
             let mut result = self.send(request).await?;
+            record.unshaped(&result);
             self.shape(&mut result, &contract).await;
             Ok(result)
         };
         let result = result.await;
-        // Any text at all may have been given as the name.
-        let is_known = self.has_tool(&request.name);
-        let name = if is_known { &request.name } else { &self.redacted(&request.name) };
-        self.record_call(started, clip(name, LONGEST_NAME), &result);
+        record.finish(&result);
         result
-    }
-
-    pub(crate) fn record_call(
-        &self,
-        started: Instant,
-        tool: String,
-        result: &Result<ToolResult, CallFailure>,
-    ) {
-        let outcome = match result {
-            Ok(result) if result.is_error() => "tool_error",
-            Ok(result) if result.wants_input() => "input_required",
-            Ok(_) => "ok",
-            Err(failure) => failure.kind(),
-        };
-        self.record(started, Happening::Call { tool, outcome: outcome.to_owned() });
     }
 
     pub fn masked(&self, text: &str) -> String {
@@ -83,12 +67,12 @@ impl Gateway {
                 return Err(refusal);
             }
             Err(refusal) => {
-                snapshot = self.second_look(&snapshot, &request.name, refusal).await?;
+                snapshot = Box::pin(self.second_look(&snapshot, &request.name, refusal)).await?;
                 self.admit(&snapshot, request)?
             }
             Ok((_, server)) if needs_live_listing(server, request) && !has_live_listing(server) => {
                 let link = server.link.as_ref().ok_or_else(|| unavailable(server))?;
-                link.server.prepare().await.map_err(|cause| down(server, &cause))?;
+                Box::pin(link.server.prepare()).await.map_err(|cause| down(server, &cause))?;
                 snapshot = self.published.current();
                 self.admit(&snapshot, request)?
             }
@@ -98,7 +82,7 @@ impl Gateway {
         check_approval(&snapshot, tool, request)?;
         if let Some(script) = snapshot.saved_script(tool) {
             drop(snapshot);
-            return self.run_saved(script, request).await;
+            return Box::pin(self.run_saved(script, request)).await;
         }
         // A long call must not keep other servers from stopping once the config drops them.
         let (tool, server) = (&tool.clone(), &snapshot.servers[tool.server].clone());
@@ -185,7 +169,7 @@ impl Gateway {
             }
         };
         let mut verdict = refusal;
-        for server in owners {
+        for server in owners.into_iter().filter(|server| !server.runs_scripts) {
             let Some(link) = &server.link else {
                 verdict = unavailable(server);
                 continue;

@@ -7,7 +7,7 @@ use serde_json::{Value, json, value::RawValue};
 use toolsift_downstream::{Era, wants_input};
 use toolsift_shape::text::{clip, one_line};
 use toolsift_store::Document;
-use toolsift_wire::{RawObject, RawResult};
+use toolsift_wire::RawObject;
 
 use super::CallFailure;
 use crate::results::document::{self, document};
@@ -41,6 +41,15 @@ impl ToolResult {
     pub fn text(text: &str) -> Self {
         let mut result = Self::default();
         result.append(text);
+        result
+    }
+
+    /// A number, a boolean or null, which as mere text would reach a script as a string.
+    pub(crate) fn literal(json: &str) -> Self {
+        let mut result = Self::text(json);
+        if let Ok(value) = serde_json::from_str::<&RawValue>(json) {
+            result.members.set("structuredContent", &value);
+        }
         result
     }
 
@@ -101,11 +110,15 @@ impl ToolResult {
         parts.into_iter().flatten().map(str::len).sum()
     }
 
+    /// The JSON of `content`, or of the structured content if that is longer.
+    pub(crate) fn body(&self) -> &str {
+        let parts = ["structuredContent", "content"].map(|key| self.members.text(key));
+        parts.into_iter().flatten().max_by_key(|part| part.len()).unwrap_or_default()
+    }
+
     pub(crate) fn document(&self) -> Document {
         let texts = self.raw_blocks().into_iter().filter_map(text_of).map(RawValue::get);
-        // Text with half a character in it can be kept only as the JSON that it came as.
-        let texts =
-            texts.map(|json| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()));
+        let texts = texts.map(|json| document::unquoted(json).unwrap_or_else(|| json.to_owned()));
         let text = texts.reduce(|text: String, next| text + "\n" + &next).unwrap_or_default();
         document(text, self.members.text("structuredContent"))
     }
@@ -129,10 +142,10 @@ impl ToolResult {
     }
 
     pub fn json(self) -> String {
-        RawResult::from(&self.with_notes()).as_str().to_owned()
+        self.with_notes().to_string()
     }
 
-    pub(crate) fn for_client(self, era: Era) -> RawResult {
+    pub(crate) fn for_client(self, era: Era) -> RawObject {
         crate::era::fit(self.with_notes(), "tools/call", era)
     }
 

@@ -10,14 +10,18 @@ use serde_json::{Value, json};
 use toolsift_config::MAX_SCRIPT_BYTES;
 use toolsift_downstream::{Caller, Origin};
 use toolsift_script::{Outcome, Request, Script};
+use toolsift_store::Kind;
 
 use crate::{
     CallFailure, CallRequest, Gateway, SearchRequest, ToolResult,
     call::Reader,
     naming::is_under,
+    recorder::Fault,
     results::{Contract, document},
 };
 pub(crate) use ledger::Ledger;
+
+const CUT_CHARACTER: &str = ". A string is cut within a character: use its toWellFormed()";
 
 impl Gateway {
     /// The arguments of `request` are the script's `params`. Its route, origin and approval hold
@@ -27,13 +31,15 @@ impl Gateway {
         code: &str,
         request: &CallRequest,
     ) -> Result<ToolResult, CallFailure> {
-        let started = std::time::Instant::now();
+        let mut record = self.record(Kind::Script, crate::tools::RUN_SCRIPT, request.reader);
+        record.arguments(&code);
         let mut result = self.execute(code, request).await;
         if let Ok(result) = &mut result {
             let contract = Contract::budget(&self.published.current().settings, request.reader);
+            record.unshaped(result);
             self.shape(result, &contract).await;
         }
-        self.record_call(started, crate::tools::RUN_SCRIPT.to_owned(), &result);
+        record.finish(&result);
         result
     }
 
@@ -58,20 +64,24 @@ impl Gateway {
             let params = settings.masker.mask(&request.arguments.to_string()).into_owned();
             let requests_left = &ledger.requests_left;
             let script = Script { code, params, limits: settings.limits(), requests_left };
-            let Outcome { log, result } =
+            let Outcome { log, result, is_literal } =
                 script.run(|it| self.serve_script(it, request, &ledger)).await;
 
+            let account = || settings.masker.mask(&ledger.account()).into_owned();
             let mut reply = match (result, request.reader) {
+                (Ok(value), Reader::Script) if is_literal => {
+                    return Ok(ToolResult::literal(&value));
+                }
                 (Ok(value), Reader::Script) => return Ok(ToolResult::text(&value)),
                 (Err(cause), Reader::Script) => return Ok(ToolResult::error(cause)),
-                (Ok(value), _) if value.is_empty() && log.is_empty() => {
-                    ToolResult::text("The script logged and returned nothing.")
-                }
+                (Ok(value), _) if value.is_empty() && log.is_empty() => ToolResult::text(&format!(
+                    "The script logged and returned nothing.\n{}",
+                    account()
+                )),
                 (Ok(value), _) if value.is_empty() => ToolResult::text(&log[..log.len() - 1]),
                 (Ok(value), _) => ToolResult::text(&(log + &value)),
                 (Err(cause), _) => {
-                    let account = settings.masker.mask(&ledger.account()).into_owned();
-                    let cause = cause.to_string();
+                    let (account, cause) = (account(), cause.to_string());
                     let cause = cause.trim_end_matches('.');
                     let mut reply =
                         ToolResult::error(format!("The script failed: {cause}.\n{account}"));
@@ -95,13 +105,17 @@ impl Gateway {
         script: &CallRequest,
         ledger: &Arc<Ledger>,
     ) -> Result<String, String> {
-        let body: Value = serde_json::from_str(&json)
-            .map_err(|cause| format!("Not sent: the arguments cannot be read ({cause})"))?;
+        let body: Value = serde_json::from_str(&json).map_err(|cause| {
+            // JSON.stringify writes such an escape for nothing else.
+            let remedy = if json.contains(r"\ud") { CUT_CHARACTER } else { "" };
+            format!("Not sent: the arguments cannot be read ({cause}){remedy}")
+        })?;
         self.follow_config().await;
         match kind.as_str() {
             "search" => {
                 let request = SearchRequest::parse(body).map_err(|error| error.to_string())?;
-                let hits = self.search(request).await.map_err(|error| error.to_string())?.hits;
+                let reply = self.search_for(Reader::Script, request).await;
+                let hits = reply.map_err(|error| error.to_string())?.hits;
                 let snapshot = self.published.current();
                 let tools = hits.iter().filter_map(|name| snapshot.catalog().find(name));
                 let tools = tools.map(|tool| {
@@ -111,7 +125,10 @@ impl Gateway {
                 Ok(snapshot.settings.masker.mask(&Value::from_iter(tools).to_string()).into_owned())
             }
             "read" => {
-                let stored = self.stored(body["handle"].as_str().unwrap_or_default()).await;
+                let handle = body["handle"].as_str().unwrap_or_default();
+                let record = self.record(Kind::Read, handle, Reader::Script);
+                let stored = self.stored(handle).await;
+                record.end(stored.as_ref().map_or_else(Fault::outcome, |_| "ok"));
                 let stored = stored.map_err(|error| error.to_string())?;
                 Ok(if body["raw"] == true {
                     json!(stored.text).to_string()
