@@ -2,7 +2,9 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout, reason = "tests fail by panicking")]
 
 mod arguments;
+mod bench;
 mod caches;
+mod call_log;
 mod catalog;
 mod commands;
 mod config;
@@ -46,6 +48,7 @@ mod secrets;
 mod serve_http;
 mod shop;
 mod sse;
+mod stats;
 mod stored;
 mod trust;
 mod tuning;

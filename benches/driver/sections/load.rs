@@ -110,6 +110,8 @@ impl Run<'_> {
         let gather = |contender| runtime.block_on(Crowd::gather(contender, clients));
         let mut crowds: Vec<Crowd> = self.contenders.iter().rev().map(gather).collect();
         crowds.reverse();
+        // What a contender does in the background after it starts can end.
+        std::thread::sleep(self.options.pause(1));
         let turns =
             Turns { rounds: self.options.amount(4), burst: 1, budget: self.options.pause(12) };
         turns.take(&mut crowds, |crowd, _| runtime.block_on(crowd.call_for(self.options.pause(2))));
@@ -124,7 +126,7 @@ impl Run<'_> {
                 .add("calls a second", crowd.times.len() as f64 / crowd.elapsed.as_secs_f64(), "")
                 .times(&Times::new(crowd.times))
                 .add("resident", crowd.process.usage().resident_mib, "MiB");
-            assert!(contender.name != "toolsift" || crowd.errors.is_empty() || !self.options.smoke);
+            assert!(!self.options.smoke || crowd.errors.is_empty(), "{} failed", contender.name);
         }
         self.report.print("load");
     }
