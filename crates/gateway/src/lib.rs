@@ -10,6 +10,7 @@ mod call;
 mod catalog;
 mod direct;
 mod dump;
+mod edits;
 mod embeddings;
 mod era;
 mod exported;
