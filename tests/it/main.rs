@@ -3,6 +3,7 @@
 
 mod arguments;
 mod bench;
+mod caches;
 mod call_log;
 mod catalog;
 mod commands;
