@@ -88,7 +88,7 @@ fn a_token_with_a_wrong_claim_is_told_which() {
     {"iss":"https://other.test"}: 401 id null -32600 the token's `iss` is not the `issuer` in [oidc]
     {"exp":null}: 401 id null -32600 the token has no valid `exp`
     {"exp":"never"}: 401 id null -32600 the token has no valid `exp`
-    {"nbf":null}: 401 id null -32600 the token has no `nbf`. If its issuer gives none, set `require_nbf = false` in [oidc]
+    {"nbf":null}: 200
     {"aud":null}: 401 id null -32600 the token has no valid `aud`
     {"iss":null}: 401 id null -32600 the token has no valid `iss`
     {"sub":null}: 401 id null -32600 the token has no valid `sub`
@@ -96,10 +96,6 @@ fn a_token_with_a_wrong_claim_is_told_which() {
     {"sub":"a\nb"}: 401 id null -32600 the token has no valid `sub`
     {"exp":18446744073709551615}: 200
     "#);
-
-    company.home.configure("require_nbf = false");
-    let starts = [json!(null), json!(600)];
-    assert_eq!(starts.map(|nbf| hello(&company.user("alice", json!({ "nbf": nbf })))), [200, 401]);
 }
 
 #[test]

@@ -12,7 +12,6 @@ const KEYS: &[&str] = &[
     "issuer",
     "audience",
     "jwks_url",
-    "require_nbf",
     "user_claim",
     "profile_claim",
     "profiles",
@@ -42,7 +41,6 @@ pub struct TokenRules {
     pub issuer: String,
     pub audiences: Vec<String>,
     pub jwks_url: Option<String>,
-    pub requires_nbf: bool,
     pub user_claim: String,
     pub profile_claim: String,
 }
@@ -69,7 +67,6 @@ impl Oidc {
                 .filter(|all| !all.is_empty() && all.iter().all(|one| !one.is_empty()))
                 .ok_or_else(|| lacks("audience", "give the `aud` of tokens for this gateway"))?,
             jwks_url: node.read(&["jwks_url"], secure_url)?,
-            requires_nbf: node.read(&["require_nbf"], Node::flag)?.unwrap_or(true),
             user_claim: text("user_claim", "sub")?,
             profile_claim: text("profile_claim", "groups")?,
         };

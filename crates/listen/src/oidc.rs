@@ -35,10 +35,6 @@ pub(crate) enum Rejection {
     Foreign(&'static str, &'static str),
     #[error("the token has no valid `{0}`")]
     Lacks(String),
-    #[error(
-        "the token has no `nbf`. If its issuer gives none, set `require_nbf = false` in [oidc]"
-    )]
-    LacksStart,
     #[error("this user has no profile. Give them one under [oidc.profiles]")]
     NoProfile,
     #[error("the issuer's keys cannot be fetched, and the gateway's log says why. Try again later")]
@@ -62,7 +58,6 @@ impl From<ErrorKind> for Rejection {
             ErrorKind::ImmatureSignature => Self::Early,
             ErrorKind::InvalidIssuer => Self::Foreign("iss", "issuer"),
             ErrorKind::InvalidAudience => Self::Foreign("aud", "audience"),
-            ErrorKind::MissingRequiredClaim(claim) if claim == "nbf" => Self::LacksStart,
             ErrorKind::MissingRequiredClaim(claim) | ErrorKind::InvalidClaimFormat(claim) => {
                 Self::Lacks(claim)
             }
@@ -164,7 +159,6 @@ impl Issuer {
         validation.set_issuer(&[&self.rules.issuer]);
         validation.set_audience(&self.rules.audiences);
         validation.set_required_spec_claims(&["exp", "iss", "aud"]);
-        validation.required_spec_claims.extend(self.rules.requires_nbf.then(|| "nbf".to_owned()));
         (validation.validate_nbf, validation.leeway) = (true, LEEWAY);
         let mut outcomes = keys.fit_for(header).map(|key| match decode(token, &key, &validation) {
             Ok(decoded) => Ok(decoded.claims),
