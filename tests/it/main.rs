@@ -14,6 +14,8 @@ mod dialects;
 mod disk;
 #[cfg(unix)]
 mod doctor;
+#[cfg(unix)]
+mod draining;
 mod embeddings;
 mod faults;
 mod header_marks;
@@ -29,6 +31,7 @@ mod manage;
 mod masks;
 #[cfg(target_os = "linux")]
 mod moving;
+mod observing;
 mod offers;
 mod oidc;
 #[cfg(target_os = "linux")]
@@ -40,7 +43,11 @@ mod policy;
 mod processes;
 mod questions;
 mod ranking;
+#[cfg(unix)]
+mod redis;
 mod reload;
+#[cfg(target_os = "linux")]
+mod replicas;
 mod results;
 mod schema;
 mod scopes;
@@ -53,6 +60,7 @@ mod sse;
 mod stats;
 mod stored;
 mod team;
+mod trace_context;
 mod trust;
 mod tuning;
 

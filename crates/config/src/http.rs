@@ -24,6 +24,10 @@ pub struct HttpSettings {
     pub max_processes: usize,
     /// How long a legacy session lasts with no request or stream.
     pub session_timeout: Duration,
+    /// How long new requests are still taken after SIGTERM. The default depends on the address.
+    pub drain_delay: Option<Duration>,
+    /// How long calls then have to finish.
+    pub drain_timeout: Duration,
     /// On `token`.
     pub limits: Limits,
     /// The variables that `token` is made of.
@@ -39,6 +43,8 @@ impl Default for HttpSettings {
             max_sessions: 4096,
             max_processes: 128,
             session_timeout: Duration::from_secs(60 * 60),
+            drain_delay: None,
+            drain_timeout: Duration::from_secs(20),
             limits: Limits::NONE,
             token_variables: Vec::new(),
         }
@@ -54,6 +60,8 @@ impl HttpSettings {
             "max_sessions",
             "max_processes",
             "session_timeout",
+            "drain_delay",
+            "drain_timeout",
             "requests_per_minute",
             "concurrency",
         ])?;
@@ -65,6 +73,7 @@ impl HttpSettings {
         let max_sessions = node.read(&["max_sessions"], |most| most.count(1..=1_000_000))?;
         let max_processes = node.read(&["max_processes"], |most| most.count(1..=100_000))?;
         let session_timeout = node.read(&["session_timeout"], Node::duration)?;
+        let drain_timeout = node.read(&["drain_timeout"], Node::duration)?;
         Ok(Self {
             token: node.get("token").map(|node| token(node, &mut expander)),
             allowed_hosts: list("allowed_hosts", host)?,
@@ -72,6 +81,8 @@ impl HttpSettings {
             max_sessions: max_sessions.unwrap_or(defaults.max_sessions),
             max_processes: max_processes.unwrap_or(defaults.max_processes),
             session_timeout: session_timeout.unwrap_or(defaults.session_timeout),
+            drain_delay: node.read(&["drain_delay"], delay)?,
+            drain_timeout: drain_timeout.unwrap_or(defaults.drain_timeout),
             // Here, `max_sessions` is for all identities together.
             limits: Limits { max_sessions: usize::MAX, ..defaults.limits.read(node)? },
             token_variables: expander.used.into_keys().filter(|name| !is_basic(name)).collect(),
@@ -87,6 +98,12 @@ fn token(node: Node, expander: &mut Expander) -> Result<Secret, Mistake> {
         None => return Ok(token.trim().to_owned().into()),
     };
     Err(node.mistake(cause, "set it, or remove `token` to have one made"))
+}
+
+fn delay(node: Node) -> Result<Duration, Mistake> {
+    let is_zero =
+        node.text().is_ok_and(|text| humantime::parse_duration(&text) == Ok(Duration::ZERO));
+    if is_zero { Ok(Duration::ZERO) } else { node.duration() }
 }
 
 fn host(node: Node) -> Result<String, Mistake> {

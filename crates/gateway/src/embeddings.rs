@@ -4,7 +4,6 @@ use std::{
     cell::OnceCell,
     collections::{HashMap, HashSet},
     num::NonZero,
-    path::PathBuf,
     sync::{
         Arc, Mutex, OnceLock, PoisonError,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -19,7 +18,7 @@ use tokio::{
 use toolsift_config::{self as config, ModelChoice, Paths, SearchSettings};
 use toolsift_embed::{EmbedError, Embedder, Engine, Model};
 use toolsift_search::{IndexError, Query, Vector, Vectors};
-use toolsift_store::{StoreError, VectorCache};
+use toolsift_store::{Store, StoreError};
 
 use crate::{Gateway, gateway::or_warn, snapshot::Snapshot};
 
@@ -59,7 +58,6 @@ pub(crate) struct Embeddings {
     /// What chose the model.
     pub settings: Option<SearchSettings>,
     model: Option<Result<Model, NoEmbeddings>>,
-    cache_dir: PathBuf,
     embedder: OnceLock<Box<dyn Embedder>>,
     /// Held while the model, and any saved vectors, are being read.
     loading: Mutex<()>,
@@ -82,8 +80,7 @@ impl Embeddings {
                 ModelChoice::Folder(folder) => Model::in_folder(engine, folder)?,
             })
         });
-        let (settings, cache_dir) = (Some(settings.clone()), paths.cache_dir.clone());
-        Self { settings, model: Some(model), cache_dir, ..Self::default() }
+        Self { settings: Some(settings.clone()), model: Some(model), ..Self::default() }
     }
 
     fn model(&self) -> Result<&Model, NoEmbeddings> {
@@ -119,12 +116,13 @@ impl Embeddings {
     /// The vectors of `texts`, from the cache or else from the model.
     fn vectors<'a>(
         &self,
+        store: &Store,
         texts: &[&'a str],
         threads: usize,
         goes_on: &(dyn Fn(usize) -> bool + Sync),
     ) -> Result<HashMap<&'a str, Vector>, NoEmbeddings> {
         let embedder = self.embedder.get().ok_or(NoEmbeddings::Unfinished)?;
-        let cache = VectorCache::open(&self.cache_dir, &self.model()?.identity())?;
+        let cache = store.vectors(&self.model()?.identity())?;
         let batches = Mutex::new(texts.chunks(BATCH));
         let done = AtomicUsize::new(0);
         let work = || {
@@ -225,7 +223,7 @@ impl Gateway {
             progress(done, texts.len());
             !self.closing.is_cancelled()
         };
-        let vectors = embeddings.vectors(&texts, threads, &goes_on)?;
+        let vectors = embeddings.vectors(&self.store, &texts, threads, &goes_on)?;
         let of = |texts: &Vec<String>| {
             texts.iter().filter_map(|text| vectors.get(text.as_str())).collect::<Vec<_>>()
         };

@@ -16,11 +16,13 @@ mod era;
 mod exported;
 mod gateway;
 mod mask;
+mod metrics;
 mod naming;
 mod offered;
 mod offers;
 mod recorder;
 mod reload;
+mod replicas;
 mod results;
 mod scripts;
 mod search;
@@ -47,6 +49,8 @@ pub use search::{
 };
 pub use service::{ServeError, Service, serve_stdio};
 pub use status::{ServerStatus, State};
+#[cfg(unix)]
+pub use toolsift_downstream::raise_open_files;
 pub use trust::{ApproveError, Change, ChangeKind, Effect, Part, Pending};
 pub use tuning::{Proposal, TuneError};
 pub use upkeep::Scope;

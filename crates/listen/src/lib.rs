@@ -7,6 +7,7 @@
 //! What comes back is the reply, as JSON or as a stream.
 
 mod channel;
+mod connections;
 mod door;
 mod endpoint;
 mod guard;
@@ -16,12 +17,16 @@ mod limiter;
 mod listener;
 mod metadata;
 mod oidc;
+mod oversight;
 mod pass;
 mod refusal;
 mod reply;
 mod sessions;
 mod token;
+mod trace;
+mod traffic;
 
 pub use door::{Admission, OwnToken};
 pub use listener::{Address, ListenError, Listener};
+pub use oversight::Oversight;
 pub use token::{TokenError, new_token, stored_token};

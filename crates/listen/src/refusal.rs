@@ -42,7 +42,7 @@ impl From<ErrorData> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        tracing::info!("refused a request with {}: {}", self.status, self.error.message);
+        crate::traffic::refused(&self.error.message);
         let message = ServerJsonRpcMessage::error(*self.error, self.id);
         let mut response = reply::json(self.status, &message);
         let usual = match self.status {

@@ -106,6 +106,10 @@ impl Sessions {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.open.len()
+    }
+
     /// Many clients leave without saying so, and must not keep new ones out. An identity only
     /// ever ends its own.
     fn make_room(&self, pass: &Pass) -> Result<(), Refusal> {

@@ -6,7 +6,7 @@ use std::{
     io::{self, BufRead, BufReader, Read, Write},
     net::{Shutdown, TcpStream},
     process::{Child, Command},
-    sync::{Arc, mpsc},
+    sync::{Arc, Mutex, mpsc},
     time::Instant,
 };
 
@@ -17,7 +17,7 @@ use crate::{Client, Era, Home, PATIENCE, eventually};
 /// Runs until it and all its clients are dropped.
 #[derive(Clone)]
 pub struct Listening {
-    process: Arc<Process>,
+    process: Arc<Mutex<Process>>,
     pub address: String,
     pub token: String,
 }
@@ -26,10 +26,14 @@ struct Process(Child);
 
 impl Drop for Process {
     fn drop(&mut self) {
+        if !matches!(self.0.try_wait(), Ok(None)) {
+            return;
+        }
+        // SIGTERM would wait for the calls under way.
         #[cfg(unix)]
         let _ = rustix::process::kill_process(
             rustix::process::Pid::from_child(&self.0),
-            rustix::process::Signal::TERM,
+            rustix::process::Signal::INT,
         );
         #[cfg(not(unix))]
         let _ = self.0.kill();
@@ -68,13 +72,31 @@ impl Home {
             address.is_some()
         });
         let token = self.read("state/http-token-v1").trim().to_owned();
-        Listening { process: process.into(), address: address.unwrap(), token }
+        Listening { process: Arc::new(process.into()), address: address.unwrap(), token }
     }
 }
 
 impl Listening {
     pub fn pid(&self) -> u32 {
-        self.process.0.id()
+        self.process.lock().unwrap().0.id()
+    }
+
+    #[cfg(unix)]
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        let process = rustix::process::Pid::from_child(&self.process.lock().unwrap().0);
+        rustix::process::kill_process(process, signal).unwrap();
+    }
+
+    /// Waits for it to exit. There is no status if a signal killed it.
+    pub fn exit_code(&self) -> Option<i32> {
+        let status = || self.process.lock().unwrap().0.try_wait().unwrap();
+        eventually("the gateway exits", || status().is_some());
+        status()?.code()
+    }
+
+    /// The same client, for a proxy or another port.
+    pub fn at(&self, address: &str) -> Self {
+        Self { address: address.to_owned(), ..self.clone() }
     }
 
     /// The same gateway, for the holder of `token`.

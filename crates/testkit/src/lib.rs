@@ -11,6 +11,8 @@ mod issuer;
 #[cfg(target_os = "linux")]
 mod orphans;
 mod records;
+#[cfg(unix)]
+mod redis;
 
 use std::{
     thread::sleep,
@@ -24,6 +26,8 @@ pub use issuer::{Issuer, SigningKey};
 #[cfg(target_os = "linux")]
 pub use orphans::{adopt_orphans, has_children};
 pub use records::records;
+#[cfg(unix)]
+pub use redis::Redis;
 
 /// Only a broken test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);

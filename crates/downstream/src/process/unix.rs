@@ -34,6 +34,7 @@ impl Tree {
         let (watching, mut watched) = io::pipe()?;
         let mut watcher = Command::new("/bin/sh");
         watcher.args(["-s", "toolsift-watcher"]).current_dir("/").process_group(0);
+        watcher.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         watcher.stdin(watching).stdout(Stdio::null()).stderr(Stdio::null());
         let mut watcher = watcher.spawn().ok();
         let leader = watcher.as_ref().and_then(Child::id);
@@ -47,6 +48,8 @@ impl Tree {
         let server = server.inspect_err(|_| {
             watcher.iter_mut().for_each(|watcher| drop(watcher.start_kill()));
         })?;
+        #[cfg(target_os = "linux")]
+        super::open_files::restore(&server);
         let _ = server.id().map(|id| watched.write_all(format!("id={id}\n").as_bytes()));
         let leaders = server.id().into_iter().chain(leader);
         let groups = leaders.filter_map(|id| Pid::from_raw(id as i32)).collect();
