@@ -116,7 +116,9 @@ impl Gateway {
         let files = source.seen.lock().await.files.clone();
         // A file may be replaced in its folder, and so may a link to it.
         let places = files.iter().flat_map(|file| file.ancestors().take(2));
-        let mut places = places.chain([self.reviewer.file()]);
+        let mut places = places.chain(self.reviewer.file());
+        // Approvals in Redis have no file, and must be looked for.
+        let edits = edits.filter(|_| self.reviewer.file().is_some());
         let edits = edits.filter(|edits| places.all(|place| edits.listen(place).is_ok()));
         self.follow_config().await;
         // What would mend a broken config is not known.

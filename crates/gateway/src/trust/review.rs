@@ -58,8 +58,8 @@ impl Reviewer {
         Self { approvals: store.approvals(), config }
     }
 
-    pub fn file(&self) -> &Path {
-        self.approvals.path()
+    pub fn file(&self) -> Option<&Path> {
+        self.approvals.file()
     }
 
     /// By the entry's key alone, so that no edit to the entry makes it a stranger.
