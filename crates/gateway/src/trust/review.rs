@@ -58,6 +58,10 @@ impl Reviewer {
         Self { approvals: store.approvals(), config }
     }
 
+    pub fn file(&self) -> Option<&Path> {
+        self.approvals.file()
+    }
+
     /// By the entry's key alone, so that no edit to the entry makes it a stranger.
     fn id(&self, key: &str) -> String {
         self.config
