@@ -94,7 +94,7 @@ fn failures_name_the_server_and_the_connection_survives() {
     Server s answered with error -32602: the fixture says no.
     s__fail() // Answers with a JSON-RPC error of `code`.
     Outcome unknown: the call was sent to server s, but its reply cannot be read: invalid JSON: expected value at line 1 column 40. It may have taken effect, so check before repeating it.
-    Outcome unknown: the call was sent to server s, but its result is not an object. It may have taken effect, so check before repeating it.
+    Outcome unknown: the call was sent to server s, but its reply cannot be read: its result is not an object, or its id or method is wrong. It may have taken effect, so check before repeating it.
     its own
     ");
     client.call("s__echo", json!({})).text();
