@@ -73,7 +73,7 @@ fn meta_comes_first_and_what_is_not_valid_is_dropped() {
     let gateway = home.listen(&[]);
     let parent = |parent: String| json!({ "traceparent": parent, "tracestate": "c=3" });
     let lists = |list: String| json!({ "traceparent": OTHER, "tracestate": list, "baggage": list });
-    let cases: [(&str, &[(&str, &str)], Value); 12] = [
+    let cases: [(_, &[_], _); 12] = [
         ("both", &ALL, json!({ "traceparent": OTHER })),
         ("bad meta", &ALL[..1], parent("00-ab".into())),
         ("two parents", &[ALL[0], ("traceparent", OTHER), ALL[1]], json!({})),
