@@ -89,6 +89,7 @@ fn metrics_count_without_the_log_and_take_no_label_from_a_client() {
     toolsift_server_up{server="-broken--"} 0
     toolsift_server_up{server="s"} 1
     toolsift_sessions 1
+    toolsift_store_up 1
     "#);
 }
 

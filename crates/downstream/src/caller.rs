@@ -101,10 +101,10 @@ impl Level {
     }
 }
 
-/// What a server sends before its result.
+/// What a server sends before its result. Boxed, since each request's queue has room for many.
 pub enum Aside {
-    Notice(Relayed),
-    Question(Question),
+    Notice(Box<Relayed>),
+    Question(Box<Question>),
 }
 
 pub struct Question {
@@ -137,7 +137,7 @@ impl Caller {
         match &self.asides {
             Some(asides) if self.abilities.can_answer(&asked.method, &asked.params) => {
                 let question = Question { key: key.to_owned(), asked, answer };
-                let _ = asides.try_send(Aside::Question(question));
+                let _ = asides.try_send(Aside::Question(question.into()));
             }
             _ => {
                 let message = format!("the client does not support {}", asked.method);
@@ -156,7 +156,7 @@ impl Caller {
             _ => self.era == Era::Legacy,
         };
         if let Some(asides) = self.asides.as_ref().filter(|_| is_wanted) {
-            let _ = asides.try_send(Aside::Notice(notice));
+            let _ = asides.try_send(Aside::Notice(notice.into()));
         }
     }
 }

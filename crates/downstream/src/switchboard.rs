@@ -4,7 +4,7 @@
 //! nothing else does, so there a message belongs to the one call that is running. To make that
 //! the usual case, calls that must be told apart take turns.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use rmcp::{
     ErrorData,
@@ -40,8 +40,8 @@ pub(crate) struct Switchboard {
 
 #[derive(Default)]
 struct Board {
-    /// Oldest first.
-    routes: Vec<Route>,
+    /// By serial, and so oldest first.
+    routes: BTreeMap<u64, Box<Route>>,
     last_serial: u64,
     /// Those that the server waits for, whether or not they have been passed on.
     questions: usize,
@@ -71,11 +71,11 @@ pub(crate) struct Line<'a> {
 
 impl Board {
     fn route(&mut self, serial: u64) -> Option<&mut Route> {
-        self.routes.iter_mut().find(|route| route.serial == serial)
+        self.routes.get_mut(&serial).map(Box::as_mut)
     }
 
     fn calls(&self) -> impl Iterator<Item = (&Route, &Caller)> {
-        self.routes.iter().filter_map(|route| Some((route, route.caller.as_ref()?)))
+        self.routes.values().filter_map(|route| Some((&**route, route.caller.as_ref()?)))
     }
 
     /// The calls that `message` may be from. One that waits for an answer is taken to be silent.
@@ -102,7 +102,7 @@ impl Board {
     /// does no harm. Older calls had their turn to ask, so the newest get the open questions.
     fn likeliest(&self, message: &Relayed) -> Option<(u64, Caller)> {
         let sources = self.sources(message);
-        let passed_on: usize = self.routes.iter().map(|route| route.questions).sum();
+        let passed_on: usize = self.routes.values().map(|route| route.questions).sum();
         let held = self.questions.saturating_sub(passed_on + self.roots_questions).max(1);
         let (route, caller) = sources.get(sources.len().saturating_sub(held))?;
         is_one_client(&sources).then(|| (route.serial, (*caller).clone()))
@@ -132,14 +132,17 @@ impl Switchboard {
         let add = |board: &mut Board| {
             board.last_serial += 1;
             serial = board.last_serial;
-            board.routes.push(Route {
+            board.routes.insert(
                 serial,
-                sent_as: None,
-                caller: caller.cloned(),
-                heard_at: Instant::now(),
-                questions: 0,
-                unreadable: unreadable.clone(),
-            });
+                Box::new(Route {
+                    serial,
+                    sent_as: None,
+                    caller: caller.cloned(),
+                    heard_at: Instant::now(),
+                    questions: 0,
+                    unreadable: unreadable.clone(),
+                }),
+            );
         };
         self.change_in_turn(takes_turns, add).await;
         let line = Line { board: &self.board, serial, unreadable };
@@ -179,15 +182,15 @@ impl Switchboard {
         self.board.send_if_modified(|board| {
             if notice.method == PROGRESS {
                 let token = serde_json::from_str(&notice.params["progressToken"].to_string()).ok();
-                let has_token = |route: &&mut Route| {
+                let has_token = |route: &&mut Box<Route>| {
                     route.sent_as.as_ref().is_some_and(|(_, own)| Some(own) == token.as_ref())
                 };
-                if let Some(route) = board.routes.iter_mut().find(has_token) {
+                if let Some(route) = board.routes.values_mut().find(has_token) {
                     route.heard_at = Instant::now();
                     route.caller.iter().for_each(|caller| caller.tell(notice.clone()));
                 }
             } else if notice.method == Relayed::UNREADABLE {
-                if let [only] = &board.routes[..] {
+                if let (1, Some(only)) = (board.routes.len(), board.routes.values().next()) {
                     only.unreadable.notify_one();
                 }
             } else if let Some((_, caller)) = board.recipient(&notice) {
@@ -220,10 +223,8 @@ impl Switchboard {
                 if let Some(answer) = open.put_to(serial, caller, key, &question).await {
                     break Some(answer);
                 }
-                until(&self.board, |board| {
-                    board.routes.iter().all(|it| it.serial != serial).then_some(())
-                })
-                .await;
+                until(&self.board, |board| (!board.routes.contains_key(&serial)).then_some(()))
+                    .await;
             },
             _ if !has_calls => {
                 return Err(refusal("no call is under way whose client could answer"));
@@ -308,7 +309,7 @@ impl Line<'_> {
     /// When the request last showed life. While its user is thinking, that is now.
     pub fn heard_at(&self) -> Instant {
         let board = self.board.borrow();
-        let route = board.routes.iter().find(|route| route.serial == self.serial);
+        let route = board.routes.get(&self.serial);
         let idle = route.filter(|it| !it.caller.as_ref().is_some_and(|it| board.is_asking(it)));
         idle.map_or_else(Instant::now, |route| route.heard_at)
     }
@@ -316,6 +317,6 @@ impl Line<'_> {
 
 impl Drop for Line<'_> {
     fn drop(&mut self) {
-        self.board.send_modify(|board| board.routes.retain(|route| route.serial != self.serial));
+        self.board.send_modify(|board| drop(board.routes.remove(&self.serial)));
     }
 }

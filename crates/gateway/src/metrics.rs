@@ -6,7 +6,7 @@ use std::{
 };
 
 use prometheus::{
-    HistogramOpts, HistogramVec, IntCounterVec, IntGaugeVec, Opts, Registry,
+    HistogramOpts, HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
     core::{Collector, Desc},
     proto::MetricFamily,
 };
@@ -43,6 +43,7 @@ pub(crate) struct Tally {
 struct Servers {
     gateway: Arc<Gateway>,
     up: IntGaugeVec,
+    store_up: IntGauge,
 }
 
 impl Gateway {
@@ -68,7 +69,8 @@ impl Gateway {
         METERS.set(meters).or(Err(prometheus::Error::AlreadyReg))?;
         let help = "Whether a server has been listed, and its last start did not fail.";
         let up = IntGaugeVec::new(Opts::new("toolsift_server_up", help), &["server"])?;
-        registry.register(Box::new(Servers { gateway: self.clone(), up }))?;
+        let store_up = IntGauge::new("toolsift_store_up", "Whether the store can be reached.")?;
+        registry.register(Box::new(Servers { gateway: self.clone(), up, store_up }))?;
         Ok(registry)
     }
 
@@ -101,7 +103,7 @@ impl Drop for Tally {
 
 impl Collector for Servers {
     fn desc(&self) -> Vec<&Desc> {
-        self.up.desc()
+        [self.up.desc(), self.store_up.desc()].concat()
     }
 
     fn collect(&self) -> Vec<MetricFamily> {
@@ -109,6 +111,7 @@ impl Collector for Servers {
         for server in self.gateway.status().iter().filter(|it| it.state != State::Disabled) {
             self.up.with_label_values(&[&server.name]).set((server.state == State::Ready).into());
         }
-        self.up.collect()
+        self.store_up.set(self.gateway.store_is_reachable().into());
+        [self.up.collect(), self.store_up.collect()].concat()
     }
 }

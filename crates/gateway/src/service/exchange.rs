@@ -49,7 +49,7 @@ impl Exchange {
                 if open.is_empty() { asides.recv().await } else { asides.try_recv().ok() }
             {
                 match masked(aside, masker) {
-                    Aside::Question(question) if era == Era::Modern => add(open, question),
+                    Aside::Question(question) if era == Era::Modern => add(open, *question),
                     aside => {
                         Box::pin(pass_on(aside, &context.peer, Some(&context.id), token.as_ref()))
                             .await
@@ -72,7 +72,10 @@ impl Exchange {
 
 /// A form goes to the user, and all else may reach a model.
 pub(super) fn masked(mut aside: Aside, masker: &Masker) -> Aside {
-    let (Aside::Notice(message) | Aside::Question(Question { asked: message, .. })) = &mut aside;
+    let message = match &mut aside {
+        Aside::Notice(notice) => notice,
+        Aside::Question(question) => &mut question.asked,
+    };
     if message.method != ELICIT {
         masker.mask_value(&mut message.params);
     }
@@ -97,8 +100,9 @@ pub(super) async fn pass_on(
     let mut extensions = Extensions::new();
     during.into_iter().for_each(|id| drop(extensions.insert(During(id.clone()))));
     match aside {
-        Aside::Question(question) => drop(tokio::spawn(ask(question, client.clone(), extensions))),
-        Aside::Notice(Relayed { method, mut params, .. }) => {
+        Aside::Question(question) => drop(tokio::spawn(ask(*question, client.clone(), extensions))),
+        Aside::Notice(notice) => {
+            let Relayed { method, mut params, .. } = *notice;
             if method == PROGRESS {
                 let Some(token) = token else { return };
                 params["progressToken"] = token.clone();
