@@ -139,6 +139,16 @@ fn each_identity_has_its_own_process_unless_the_server_is_shared() {
 }
 
 #[test]
+fn only_a_server_of_ones_own_is_quoted_when_it_dies() {
+    for is_shared in [false, true] {
+        let home = home();
+        home.server("s", &[]).configure(&format!("shared = {is_shared}"));
+        let [mut alice, _] = pair(&home, Era::Legacy);
+        assert_eq!(alice.call("s__crash", json!({})).error().contains("out of cheese"), !is_shared);
+    }
+}
+
+#[test]
 fn processes_are_bounded_and_stop_when_idle() {
     let home = home();
     home.server("s", &[])

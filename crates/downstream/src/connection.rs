@@ -71,8 +71,9 @@ impl Connection {
         };
         let (retired, stop) = (connection.retired.clone(), connection.stop.clone());
         let stopped = connection.stopped.clone().drop_guard();
+        let is_shared = connection.config.is_shared;
         tokio::spawn(async move {
-            retired.send_replace(Some(keep(greeted, stop).await));
+            retired.send_replace(Some(keep(greeted, stop, is_shared).await));
             drop(stopped);
         });
         Ok(connection)
@@ -109,7 +110,7 @@ impl Drop for Connection {
 }
 
 /// Owns the session and the process until either ends, then ends the other.
-async fn keep(greeted: Greeted, stop: CancellationToken) -> StartError {
+async fn keep(greeted: Greeted, stop: CancellationToken, is_shared: bool) -> StartError {
     let Greeted { service, mut process, .. } = greeted;
     let session = service.cancellation_token();
     let mut ended = std::pin::pin!(futures::future::maybe_done(service.waiting()));
@@ -123,7 +124,9 @@ async fn keep(greeted: Greeted, stop: CancellationToken) -> StartError {
     let cause = match process {
         Some(process) => {
             let ending = process.stop().await;
-            format!("it {}{}", ending.status, ending.stderr)
+            // Its last lines may tell one identity of another's calls.
+            let stderr = if is_shared { "" } else { &ending.stderr };
+            format!("it {}{stderr}", ending.status)
         }
         None => "the connection closed".to_owned(),
     };

@@ -71,7 +71,8 @@ impl Recorder {
     pub fn name_client(&self) -> &str {
         self.client.get_or_init(|| {
             let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-            format!("{started}-{}", std::process::id()).into()
+            // Replicas in containers all have the same process id.
+            format!("{started}-{}", getrandom::u32().unwrap_or_default() % 1_000_000).into()
         })
     }
 
