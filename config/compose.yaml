@@ -9,7 +9,8 @@ x-replica: &replica
     TOOLSIFT_HTTP_TOKEN: ${TOOLSIFT_HTTP_TOKEN:?set it to the bearer token}
     TOOLSIFT_STORE_KEY: ${TOOLSIFT_STORE_KEY:?set it to the key that encrypts logins}
   volumes:
-    - ./replica.toml:/etc/toolsift/config.toml:ro
+    # The folder, since a file that is mounted alone misses an edit that replaces it.
+    - ./replica:/etc/toolsift:ro
   depends_on:
     redis: { condition: service_healthy }
   # drain_delay and drain_timeout, and time for the servers to stop.
