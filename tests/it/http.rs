@@ -59,9 +59,11 @@ fn an_expired_session_is_renewed_once_for_all_callers() {
 fn a_connection_that_drops_mid_call_leaves_the_outcome_unknown() {
     for replies in ["json", "events"] {
         let home = home();
-        let _remote = home.remote("s", &["--http", replies]);
+        let remote = home.remote("s", &["--http", replies]);
         let mut client = home.serve();
         assert!(client.call("s__crash", json!({})).error().starts_with("Outcome unknown"));
+        // Until its process has gone, the port may still accept a connection.
+        drop(remote);
         assert!(client.call("s__echo", json!({})).error().starts_with("Not sent"));
         assert_eq!(home.events("s", "call"), ["crash"]);
     }
