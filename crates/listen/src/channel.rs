@@ -1,20 +1,19 @@
 //! A running handler, and the transport that sorts its messages onto HTTP responses.
 
 use std::{
-    borrow::Cow,
     collections::HashMap,
     io,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use rmcp::{
-    ErrorData, RoleServer, ServerHandler, Service, ServiceExt,
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         ClientJsonRpcMessage, ClientNotification, ClientRequest, Extensions, GetExtensions,
-        GetMeta, InitializeRequestParams, JsonRpcMessage, JsonRpcRequest, ProtocolVersion,
-        RequestId, ServerConfig, ServerJsonRpcMessage, ServerResult,
+        GetMeta, InitializeRequestParams, JsonRpcMessage, JsonRpcRequest, RequestId,
+        ServerJsonRpcMessage,
     },
-    service::{NotificationContext, OriginatingRequestId, RequestContext, serve_directly_with_ct},
+    service::serve_directly_with_ct,
     transport::Transport,
 };
 use tokio::sync::mpsc;
@@ -106,7 +105,6 @@ impl Channel {
         let transport = Sorter { received, requests: requests.clone(), unrelated };
         tokio::spawn(async move {
             let _ends_the_session = ended.clone().drop_guard();
-            let handler = Ending { handler, ended: ended.clone() };
             if let Ok(running) = handler.serve_with_ct(transport, ended).await {
                 let _ = running.waiting().await;
             }
@@ -164,8 +162,7 @@ impl Transport<RoleServer> for Sorter {
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let mut requests = self.requests.lock();
         let during = |extensions: &Extensions| {
-            let ours = extensions.get().map(|During(id)| id);
-            let id = ours.or(extensions.get().map(|OriginatingRequestId(id)| id))?;
+            let During(id) = extensions.get()?;
             requests.get(id).map(|(stream, _)| stream.clone())
         };
         let stream = match &message {
@@ -211,38 +208,5 @@ impl Drop for Sorter {
     fn drop(&mut self) {
         self.received.close();
         self.requests.lock().clear();
-    }
-}
-
-/// rmcp cancels the requests of a session that ends, but not what its notifications started.
-struct Ending<S> {
-    handler: S,
-    ended: CancellationToken,
-}
-
-impl<S: Service<RoleServer>> Service<RoleServer> for Ending<S> {
-    async fn handle_request(
-        &self,
-        request: ClientRequest,
-        context: RequestContext<RoleServer>,
-    ) -> Result<ServerResult, ErrorData> {
-        self.handler.handle_request(request, context).await
-    }
-
-    async fn handle_notification(
-        &self,
-        notification: ClientNotification,
-        context: NotificationContext<RoleServer>,
-    ) -> Result<(), ErrorData> {
-        let handled = self.handler.handle_notification(notification, context);
-        self.ended.run_until_cancelled(handled).await.unwrap_or(Ok(()))
-    }
-
-    fn get_info(&self) -> ServerConfig {
-        self.handler.get_info()
-    }
-
-    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
-        self.handler.supported_protocol_versions()
     }
 }
