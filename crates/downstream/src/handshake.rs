@@ -10,7 +10,7 @@ use rmcp::{
 use tokio::time::{Instant, timeout_at};
 use toolsift_config::{Launch, ServerConfig, Transport};
 use toolsift_login::Account;
-use toolsift_wire::LineTransport;
+use toolsift_wire::{Era, LineTransport, MODERN};
 
 use crate::{
     Host, StartError,
@@ -20,23 +20,6 @@ use crate::{
 };
 
 pub(crate) const NEWEST_LEGACY: ProtocolVersion = ProtocolVersion::V_2025_11_25;
-const MODERN: ProtocolVersion = ProtocolVersion::V_2026_07_28;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Era {
-    /// Opens with `initialize`.
-    #[default]
-    Legacy,
-    /// Stateless: each request says which revision it speaks.
-    Modern,
-}
-
-impl Era {
-    /// Revisions are dates, so they compare as text.
-    pub fn of(revision: &str) -> Self {
-        if revision >= MODERN.as_str() { Self::Modern } else { Self::Legacy }
-    }
-}
 
 pub(crate) struct Greeted {
     pub service: RunningService<RoleClient, Handler>,

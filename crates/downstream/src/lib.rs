@@ -27,12 +27,12 @@ mod watch;
 pub use call::{Call, Origin, wants_input};
 pub use caller::{Abilities, Aside, Audience, Caller, ELICIT, Level, PROGRESS, Question};
 pub use error::{CallError, StartError};
-pub use handshake::Era;
 pub use http::{BadMark, check_header_marks};
 pub use inventory::{Inventory, Offers};
 #[cfg(unix)]
 pub use process::open_files::raise_open_files;
 pub use server::{Answer, Host, Observer, Server};
+pub use toolsift_wire::Era;
 pub use watch::Updates;
 
 /// Waits until `find` finds something in a value that changes.

@@ -15,13 +15,13 @@ use rmcp::{
     transport::common::http_header::{EVENT_STREAM_MIME_TYPE, HEADER_SESSION_ID, JSON_MIME_TYPE},
 };
 use toolsift_config::Identity;
-use toolsift_wire::{MAX_MESSAGE_BYTES, Results, Side, too_large};
+use toolsift_wire::{Era, MAX_MESSAGE_BYTES, Results, Side, too_large};
 
 use crate::{
     channel::serve_once,
     door::Door,
     guard::Guard,
-    headers::{Era, check_mirrored, era, names_media_type},
+    headers::{check_mirrored, era, names_media_type},
     limiter::{Limiter, Turn, is_subscription},
     metadata,
     pass::Pass,

@@ -10,15 +10,10 @@ use rmcp::{
 };
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use toolsift_wire::headers::{decode_header, header_text, mirrored_arguments};
-
-const MODERN: ProtocolVersion = ProtocolVersion::V_2026_07_28;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Era {
-    Legacy,
-    Modern,
-}
+use toolsift_wire::{
+    Era, MODERN,
+    headers::{decode_header, header_text, mirrored_arguments},
+};
 
 /// A header that may be given once at most.
 pub(crate) fn single<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, ErrorData> {
@@ -41,7 +36,7 @@ pub(crate) fn era(
     message: Option<&ClientJsonRpcMessage>,
 ) -> Result<Era, ErrorData> {
     let header = single(headers, HEADER_MCP_PROTOCOL_VERSION)?;
-    let is_modern = header.is_some_and(|version| version >= MODERN.as_str());
+    let is_modern = header.is_some_and(|version| Era::of(version) == Era::Modern);
     let differs = || format!("{HEADER_MCP_PROTOCOL_VERSION} must be the version in the body");
     if let Some(JsonRpcMessage::Request(sent)) = message {
         let meta = sent.request.get_meta();

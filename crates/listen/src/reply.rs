@@ -14,9 +14,9 @@ use rmcp::{
     transport::common::http_header::{EVENT_STREAM_MIME_TYPE, JSON_MIME_TYPE},
 };
 use tokio::time::timeout;
-use toolsift_wire::{Results, Side};
+use toolsift_wire::{Era, Results, Side};
 
-use crate::{channel::Messages, headers::Era};
+use crate::channel::Messages;
 
 /// After this, a stream is opened, so that nothing in between gives up on a silent request.
 const QUICK: Duration = Duration::from_secs(2);

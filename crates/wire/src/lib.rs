@@ -6,6 +6,7 @@
 //! [`LineTransport`] writes the same text out again.
 
 mod decode;
+mod era;
 pub mod headers;
 mod ids;
 mod lines;
@@ -16,6 +17,7 @@ mod stdio;
 pub mod trace;
 
 pub use decode::{Decoded, Malformed, Results, UNREADABLE, decode};
+pub use era::{Era, MODERN};
 pub use lines::LineTransport;
 pub use raw::RawObject;
 pub use relayed::Relayed;
