@@ -6,6 +6,7 @@
 //! [`serve_stdio`] offers both to an MCP client.
 
 mod access;
+mod arguments;
 mod call;
 mod catalog;
 mod direct;

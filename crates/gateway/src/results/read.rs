@@ -7,7 +7,12 @@ use toolsift_shape::fitting;
 use toolsift_store::{Document, Kind, StoreError};
 
 use super::{LONGEST_FILTER, document, retention};
-use crate::{Gateway, ToolResult, call::Reader, team::owned};
+use crate::{
+    Gateway, ToolResult,
+    arguments::{given, number},
+    call::Reader,
+    team::owned,
+};
 
 /// For the note that says how to go on.
 const NOTE_TOKENS: usize = 40;
@@ -42,7 +47,7 @@ pub struct ReadRequest {
 
 impl ReadRequest {
     pub(crate) fn parse(arguments: &Value) -> Result<Self, ReadError> {
-        let given = |key| arguments.get(key).filter(|value| !value.is_null() && *value != "");
+        let given = |key| given(arguments, key);
         let wrong = |key, kind| ReadError::BadArgument { key, kind };
         let text = |key| {
             let text =
@@ -51,8 +56,9 @@ impl ReadRequest {
                 .transpose()
         };
         let offset = given("offset").map(|offset| {
-            let number = offset.as_f64().or_else(|| offset.as_str()?.parse().ok());
-            number.filter(|it| *it >= 0.0).ok_or(wrong("offset", "a number of bytes, from 0"))
+            number(offset)
+                .filter(|it| *it >= 0.0)
+                .ok_or(wrong("offset", "a number of bytes, from 0"))
         });
         Ok(Self {
             handle: text("handle")?.ok_or(wrong("handle", "the handle of a stored result"))?,

@@ -2,6 +2,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::SearchError;
+use crate::arguments::{given, number};
 
 pub(super) const MOST_QUERIES: usize = 10;
 pub(super) const MOST_HITS: usize = 50;
@@ -29,7 +30,7 @@ pub struct SearchRequest {
 impl SearchRequest {
     /// Reads the arguments of `search_tools`, as leniently as their meaning allows.
     pub(crate) fn parse(arguments: Value) -> Result<Self, SearchError> {
-        let given = |key| Some(&arguments[key]).filter(|value| !value.is_null() && *value != "");
+        let given = |key| given(&arguments, key);
         let wrong = |key, kind| SearchError::BadArgument { key, kind };
         let texts = |key| match given(key) {
             None => Ok(Vec::new()),
@@ -39,8 +40,7 @@ impl SearchRequest {
             Some(other) => Vec::deserialize(other).map_err(|_| wrong(key, "text")),
         };
         let limit = given("limit").map(|limit| {
-            let number = limit.as_f64().or_else(|| limit.as_str()?.parse().ok());
-            number.map(|number| number as usize).ok_or(wrong("limit", "a number"))
+            number(limit).map(|number| number as usize).ok_or(wrong("limit", "a number"))
         });
         let server = given("server")
             .map(|name| String::deserialize(name).map_err(|_| wrong("server", "text")));
