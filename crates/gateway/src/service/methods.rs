@@ -91,13 +91,14 @@ impl Gateway {
             }
         };
         let request = request.inspect_err(|failure| self.record_refusal(tool, failure));
-        let opens_pages = era == Era::Legacy
-            && origin.caller.abilities.can_answer(ELICIT, &json!({ "mode": "url" }));
+        let abilities = origin.caller.abilities.clone();
+        let opens_pages =
+            || era == Era::Legacy && abilities.can_answer(ELICIT, &json!({ "mode": "url" }));
         let call = async { self.call_asking(CallRequest { route, origin, ..request? }).await };
         match call.await {
             Ok(result) => Ok(result.for_client(era)),
             Err(CallFailure::Failed { error, .. })
-                if is_passthrough || (error.code == URL_ELICITATION_REQUIRED && opens_pages) =>
+                if is_passthrough || (error.code == URL_ELICITATION_REQUIRED && opens_pages()) =>
             {
                 Err(*error)
             }
