@@ -444,3 +444,12 @@ fn a_modern_client_hears_of_changes_on_its_subscription() {
     gateway.client(Era::Legacy).call("s__add_tool", json!({ "name": "later" })).text();
     assert!(stream.next().unwrap().contains("notifications/tools/list_changed"));
 }
+
+#[cfg(unix)]
+#[test]
+fn the_state_folder_is_private_when_the_token_is_the_first_thing_in_it() {
+    use std::os::unix::fs::MetadataExt;
+    let home = with_server();
+    let _gateway = home.listen(&[]);
+    assert_eq!(home.path("state").metadata().unwrap().mode() & 0o077, 0);
+}

@@ -1,13 +1,12 @@
 //! The tokens that we make: for an identity, and for a gateway whose user has set none.
 
 use std::{
-    fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use toolsift_config::{HTTP_TOKEN_VARIABLE, Secret};
+use toolsift_config::{HTTP_TOKEN_VARIABLE, Secret, create_private_folder};
 
 /// The format's version is in the name, so that the content can be the token alone.
 const FILE: &str = "http-token-v1";
@@ -33,7 +32,7 @@ pub fn stored_token(folder: &Path) -> Result<(Secret, PathBuf), TokenError> {
 }
 
 fn create(folder: &Path, path: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
+    create_private_folder(folder)?;
     // A temporary file is private from the start, and appears whole.
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     writeln!(file, "{}", unguessable()?)?;
