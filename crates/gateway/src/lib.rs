@@ -42,7 +42,7 @@ pub use dump::DumpError;
 pub use embeddings::NoEmbeddings;
 pub use exported::ExportError;
 pub use gateway::Gateway;
-pub use naming::server_names;
+pub use naming::{is_under, server_names};
 pub use offered::{Offered, schema_text};
 pub use results::{ReadError, ReadRequest};
 pub use search::{

@@ -42,7 +42,7 @@ impl ServerNames {
 }
 
 /// Whether `full_name` could be a tool of `server`.
-pub(crate) fn is_under(full_name: &str, server: &str) -> bool {
+pub fn is_under(full_name: &str, server: &str) -> bool {
     full_name.strip_prefix(server).is_some_and(|rest| rest.starts_with(SEPARATOR))
 }
 

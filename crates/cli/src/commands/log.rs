@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
 use toolsift_config::ConfigError;
+use toolsift_gateway::is_under;
 use toolsift_shape::text::{clip, one_line, visible_json};
 use toolsift_store::{CallLog, Event, Kind, Position, Seek, Store, Tokens};
 
@@ -113,9 +114,6 @@ impl Log {
     fn wants(&self, event: &Event, start: SystemTime) -> bool {
         let called = (event.kind == Kind::Call).then_some(&event.subject);
         let tools = || called.into_iter().chain(&event.hits);
-        let is_under = |tool: &String, server: &str| {
-            tool.strip_prefix(server).is_some_and(|rest| rest.starts_with("__"))
-        };
         event.at >= start
             && (self.kind.is_empty() || self.kind.iter().any(|kind| kind == event.kind.name()))
             && self.server.as_ref().is_none_or(|server| tools().any(|it| is_under(it, server)))
