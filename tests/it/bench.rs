@@ -8,7 +8,8 @@ use crate::{home, shop};
 #[test]
 fn a_small_config_is_told_that_it_gains_nothing() {
     let home = shop::home();
-    home.configure("[servers.broken]\ncommand = \"no-such-program\"");
+    // Search replies quote the PATH, and they are counted.
+    home.configure("[servers.broken]\ncommand = 'no-such-program'\nenv.PATH = '/nowhere'");
     assert_snapshot!(home.ok(&["bench", "--top", "3"]));
     let failures = ["100", "100000"].map(|budget| home.fails(&["bench", "--budget", budget]));
     assert!(failures[0].contains("tokens, over the budget of 100"), "{}", failures[0]);
