@@ -12,7 +12,7 @@ use prometheus::{
 };
 use toolsift_store::Kind;
 
-use crate::{Gateway, State, naming::is_under, snapshot::Snapshot};
+use crate::{Gateway, State, snapshot::Snapshot};
 
 const BUCKETS: [f64; 12] = [0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 60.0, 300.0];
 
@@ -88,8 +88,7 @@ impl Gateway {
 
 /// By the name alone, since a tool that is denied or not yet listed is not in the catalogue.
 fn server_of(snapshot: &Snapshot, tool: &str) -> String {
-    let owners = snapshot.servers.iter().map(|it| &it.name).filter(|name| is_under(tool, name));
-    owners.max_by_key(|name| name.len()).cloned().unwrap_or_default()
+    snapshot.names().owner(tool).unwrap_or_default().to_owned()
 }
 
 impl Drop for Tally {

@@ -1,6 +1,9 @@
 //! `server__tool`. Names depend on the config alone, never on who connected first.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use toolsift_config::{is_safe, safe_name};
 use toolsift_shape::text::one_line;
@@ -22,22 +25,30 @@ pub fn server_names(keys: &[&str]) -> Vec<String> {
     keys.iter().zip(&names).map(name).collect()
 }
 
-/// In order, so that those with one opening stand together.
-pub(crate) struct ServerNames(Vec<String>);
+/// The position of each. In order, so that those with one opening stand together.
+pub(crate) struct ServerNames(BTreeMap<String, usize>);
 
 impl ServerNames {
     pub fn of(servers: &[Arc<ServerEntry>]) -> Self {
-        let mut names = Vec::from_iter(servers.iter().map(|server| server.name.clone()));
-        names.sort();
-        Self(names)
+        Self(servers.iter().map(|server| server.name.clone()).zip(0..).collect())
+    }
+
+    pub fn position(&self, server: &str) -> Option<usize> {
+        self.0.get(server).copied()
+    }
+
+    /// The longest that `full_name` is under.
+    pub fn owner<'a>(&self, full_name: &'a str) -> Option<&'a str> {
+        let mut openings = full_name.rmatch_indices('_').map(|(end, _)| &full_name[..end]);
+        openings.find(|it| full_name[it.len()..].starts_with(SEPARATOR) && self.0.contains_key(*it))
     }
 
     /// Those under which a tool of `server` could seem to be.
     pub fn longer(&self, server: &str) -> Vec<&str> {
         // `a_` is among them, since its tool `b` and the tool `_b` of `a` are both `a___b`.
         let opening = format!("{server}_");
-        let later = self.0[self.0.partition_point(|name| *name < opening)..].iter();
-        later.map(String::as_str).take_while(|name| name.starts_with(&opening)).collect()
+        let later = self.0.range(opening.clone()..).map(|(name, _)| name.as_str());
+        later.take_while(|name| name.starts_with(&opening)).collect()
     }
 }
 

@@ -130,7 +130,7 @@ impl Gateway {
     }
 
     /// Applies any edit or approval, so that it holds for the very next request.
-    pub(crate) async fn follow_config(self: &Arc<Self>) {
+    pub async fn follow_config(self: &Arc<Self>) {
         self.root().follow_approvals();
         self.root().follow_edits().await;
     }
@@ -140,8 +140,8 @@ impl Gateway {
         self.identities.subscribe()
     }
 
-    /// Applies any edit of the config. For the whole gateway, and not one identity's part.
-    pub async fn follow_edits(self: &Arc<Self>) {
+    /// For the whole gateway, and not one identity's part.
+    async fn follow_edits(self: &Arc<Self>) {
         let Some(source) = self.source.get() else { return };
         let mut seen = source.seen.lock().await;
         // A broken config may be mended in a file that the last good one did not name.
@@ -149,6 +149,10 @@ impl Gateway {
         if seen.are_current() && !is_mended() {
             return;
         }
+        Box::pin(self.reload(source, &mut seen)).await;
+    }
+
+    async fn reload(self: &Arc<Self>, source: &Source, seen: &mut Stamps) {
         let mut files = seen.files.clone();
         for reading in 1..=MOST_READINGS {
             let (before, loaded) = (Stamps::of(&files), (source.load)());

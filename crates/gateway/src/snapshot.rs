@@ -177,6 +177,7 @@ pub(crate) struct Snapshot {
 pub(crate) struct Derived {
     offers: OnceLock<Offers>,
     names: OnceLock<ServerNames>,
+    pub awaits_approval: OnceLock<bool>,
     pub passages: Passages,
     /// What clients list, as JSON.
     pub lists: [OnceLock<Arc<RawValue>>; 4],
@@ -222,11 +223,15 @@ impl Snapshot {
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.servers.iter().position(|server| server.name == name)
+        self.names().position(name)
     }
 
     pub fn longer_names(&self, server: &ServerEntry) -> Vec<&str> {
-        self.derived.names.get_or_init(|| ServerNames::of(&self.servers)).longer(&server.name)
+        self.names().longer(&server.name)
+    }
+
+    pub fn names(&self) -> &ServerNames {
+        self.derived.names.get_or_init(|| ServerNames::of(&self.servers))
     }
 
     pub fn offered(&self) -> impl Iterator<Item = &Arc<ServerEntry>> {
@@ -259,8 +264,8 @@ impl Published {
     pub fn change(&self, change: impl FnOnce(&mut Snapshot)) {
         self.whole.send_modify(|snapshot| {
             let snapshot = Arc::make_mut(snapshot);
-            snapshot.derived = Arc::default();
             change(snapshot);
+            snapshot.derived = Arc::default();
         });
     }
 

@@ -1,20 +1,16 @@
 //! Connections: their limits, and closing them without losing a request.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
 use axum::{
-    Router,
+    body::Body,
+    extract::Request,
     http::{HeaderValue, header},
+    response::Response,
 };
-use futures::TryFutureExt;
-use hyper::{
-    server::conn::http1,
-    service::{Service, service_fn},
-};
-use hyper_util::{
-    rt::{TokioIo, TokioTimer},
-    service::TowerToHyperService,
-};
+use futures::{FutureExt, future::BoxFuture};
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::{OwnedSemaphorePermit, Semaphore},
@@ -33,6 +29,8 @@ const HANDSHAKE_TIME: Duration = Duration::from_millis(100);
 /// For a request that is on its way over a connection which looks idle.
 const LINGER: Duration = Duration::from_secs(1);
 
+type Answer = dyn Fn(Request) -> BoxFuture<'static, Response> + Send + Sync;
+
 #[derive(Default)]
 pub(crate) struct Connections {
     /// From here on each response closes its connection, which tells the client not to reuse it.
@@ -48,14 +46,15 @@ impl Connections {
     pub async fn accept(
         &self,
         socket: TcpListener,
-        routes: Router,
+        answer: impl Fn(Request) -> BoxFuture<'static, Response> + Send + Sync + 'static,
         stop: impl Future<Output = ()>,
     ) {
+        let answer = Arc::new(answer);
         let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
         let accepting = async {
             while let Ok(place) = places.clone().acquire_owned().await {
                 match socket.accept().await {
-                    Ok((stream, _)) => self.serve(stream, routes.clone(), place),
+                    Ok((stream, _)) => self.serve(stream, answer.clone(), place),
                     Err(cause) => {
                         tracing::warn!("cannot accept a connection: {cause}");
                         sleep(AFTER_FAILURE).await;
@@ -86,17 +85,17 @@ impl Connections {
         self.open.wait().await;
     }
 
-    fn serve(&self, stream: TcpStream, routes: Router, place: OwnedSemaphorePermit) {
+    fn serve(&self, stream: TcpStream, answer: Arc<Answer>, place: OwnedSemaphorePermit) {
         let _ = stream.set_nodelay(true);
-        let (routes, draining) = (TowerToHyperService::new(routes), self.draining.clone());
-        let service = service_fn(move |request| {
+        let draining = self.draining.clone();
+        let service = service_fn(move |request: Request<_>| {
             let draining = draining.clone();
-            routes.call(request).map_ok(move |mut response| {
+            answer(request.map(Body::new)).map(move |mut response| {
                 if draining.is_cancelled() {
                     let close = HeaderValue::from_static("close");
                     response.headers_mut().insert(header::CONNECTION, close);
                 }
-                response
+                Ok::<_, Infallible>(response)
             })
         });
         let mut http = http1::Builder::new();

@@ -18,7 +18,6 @@ use toolsift_config::Identity;
 use toolsift_wire::{Era, MAX_MESSAGE_BYTES, Results, Side, too_large};
 
 use crate::{
-    channel::serve_once,
     door::Door,
     guard::Guard,
     headers::{check_mirrored, era, names_media_type},
@@ -28,6 +27,7 @@ use crate::{
     refusal::Refusal,
     reply,
     sessions::Sessions,
+    stateless::Stateless,
 };
 
 const BODY_TIME: Duration = Duration::from_secs(120);
@@ -37,6 +37,7 @@ pub(crate) struct Endpoint<S> {
     pub door: Door,
     pub limiter: Limiter,
     pub sessions: Sessions,
+    pub stateless: Stateless,
     pub new_handler: NewHandler<S>,
 }
 
@@ -108,68 +109,82 @@ impl<S: ServerHandler> Endpoint<S> {
         let body = tokio::time::timeout(BODY_TIME, read(body)).await.map_err(|_| {
             Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_TIME:?}"))
         })??;
-        let mut message = match RoleServer::decode(Ok(body.clone()), Results::Typed) {
-            Ok(message) => message,
+        let mut message = match RoleServer::decode(Ok(&body), Results::Typed) {
+            Ok(message) => Box::new(message),
             Err(Some(refusal)) => return Ok(reply::json(StatusCode::BAD_REQUEST, &refusal)),
             Err(None) => return Err(ErrorData::parse_error("the body is empty", None).into()),
         };
         crate::trace::adopt(headers, &mut message);
         crate::traffic::asks(&message);
-        let id = match &message {
+        let id = match &*message {
             JsonRpcMessage::Request(request) => Some(request.id.clone()),
             _ => None,
         };
         let admit = |request: &_| self.limiter.admit(&pass.identity.name, pass.limits, request);
         let answer = async move {
-            match (era(headers, Some(&message))?, message) {
-                (Era::Legacy, message) => {
+            let era = era(headers, Some(&message))?;
+            let turn = match &*message {
+                JsonRpcMessage::Request(sent) => Some(admit(&sent.request)?),
+                _ => None,
+            };
+            match era {
+                Era::Legacy => {
                     drop(body);
-                    let turn = match &message {
-                        JsonRpcMessage::Request(sent) => Some(admit(&sent.request)?),
-                        _ => None,
-                    };
                     self.post_to_session(pass, headers, message, turn).await
                 }
-                (Era::Modern, JsonRpcMessage::Request(request)) => {
-                    let turn = admit(&request.request)?;
-                    let handler = (self.new_handler)(&pass.identity);
-                    check_mirrored(headers, &body, &handler)?;
-                    drop(body);
-                    // A call may outlast its token, but what has no end of its own may not.
-                    let expired = is_subscription(&request.request).then(|| pass.expired());
-                    let (messages, cancels) = serve_once(handler, request);
-                    let end = move |answer: &_| {
-                        turn.end(answer);
-                        drop(cancels);
-                    };
-                    let response = reply::answer(messages, Era::Modern, end).await;
-                    Ok(expired.into_iter().fold(response, reply::until))
-                }
-                // Without a session, there is nothing that it could refer to.
-                (Era::Modern, _) => Ok(StatusCode::ACCEPTED.into_response()),
+                Era::Modern => self.post_alone(pass, headers, body, message, turn).await,
             }
         };
         answer.await.map_err(|refusal| refusal.of(id))
+    }
+
+    async fn post_alone(
+        &self,
+        pass: &Pass,
+        headers: &HeaderMap,
+        body: String,
+        message: Box<ClientJsonRpcMessage>,
+        turn: Option<Turn>,
+    ) -> Result<Response, Refusal> {
+        let (replies, cancels, expired) = {
+            let JsonRpcMessage::Request(sent) = *message else {
+                // Without a session, there is nothing that it could refer to.
+                return Ok(StatusCode::ACCEPTED.into_response());
+            };
+            let handler = (self.new_handler)(&pass.identity);
+            check_mirrored(headers, &body, &handler)?;
+            drop(body);
+            // A call may outlast its token, but what has no end of its own may not.
+            let expired = is_subscription(&sent.request).then(|| pass.expired());
+            let (replies, cancels) = self.stateless.start(handler, sent)?;
+            (replies, cancels, expired)
+        };
+        let end = move |answer: &_| {
+            turn.into_iter().for_each(|turn| turn.end(answer));
+            drop(cancels);
+        };
+        let response = reply::answer(replies, Era::Modern, end).await;
+        Ok(expired.into_iter().fold(response, reply::until))
     }
 
     async fn post_to_session(
         &self,
         pass: &Pass,
         headers: &HeaderMap,
-        message: ClientJsonRpcMessage,
+        message: Box<ClientJsonRpcMessage>,
         turn: Option<Turn>,
     ) -> Result<Response, Refusal> {
-        let is_opening = matches!(&message, JsonRpcMessage::Request(sent)
+        let is_opening = matches!(&*message, JsonRpcMessage::Request(sent)
             if matches!(sent.request, ClientRequest::InitializeRequest(_)));
         let session = match is_opening {
             true => self.sessions.start(pass, (self.new_handler)(&pass.identity))?,
             false => self.sessions.find(pass, headers)?,
         };
-        let Some(messages) = session.channel.deliver(message, turn).await? else {
+        let Some(replies) = session.channel.deliver(message, turn).await? else {
             return Ok(StatusCode::ACCEPTED.into_response());
         };
         let id = is_opening.then(|| [(HEADER_SESSION_ID, session.id.clone())]);
-        Ok((id, reply::answer(messages, Era::Legacy, |_| drop(session)).await).into_response())
+        Ok((id, reply::answer(replies, Era::Legacy, |_| drop(session)).await).into_response())
     }
 }
 

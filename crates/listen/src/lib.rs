@@ -3,7 +3,7 @@
 //! rmcp's own server answers a call only with a typed result, which loses bytes. So this crate
 //! does the framing and leaves the protocol to rmcp. A [`Listener`] admits a request past its
 //! guard, learns its identity at the door, and within that identity's limits hands the message to
-//! a channel: a handler that rmcp runs for a whole legacy session, or for one modern request.
+//! a handler, which lasts for a whole legacy session or for one modern request.
 //! What comes back is the reply, as JSON or as a stream.
 
 mod channel;
@@ -20,8 +20,11 @@ mod oidc;
 mod oversight;
 mod pass;
 mod refusal;
+mod replies;
 mod reply;
 mod sessions;
+mod sorter;
+mod stateless;
 mod token;
 mod trace;
 mod traffic;

@@ -7,11 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use axum::{
-    Router,
-    extract::Request,
-    routing::{any, get},
-};
+use axum::{Router, routing::get};
 use rmcp::ServerHandler;
 use tokio::net::{TcpListener, TcpSocket};
 use toolsift_config::{HttpSettings, Identity};
@@ -24,6 +20,7 @@ use crate::{
     limiter::Limiter,
     metadata::WELL_KNOWN,
     sessions::Sessions,
+    stateless::Stateless,
 };
 
 pub(crate) const PATH: &str = "/mcp";
@@ -95,14 +92,14 @@ impl Listener {
             door: Door::new(admission, settings.limits),
             limiter: Limiter::default(),
             sessions: Sessions::new(settings),
+            stateless: Stateless::new(),
             new_handler: Box::new(new_handler),
         });
-        let (describer, overseen) = (endpoint.clone(), endpoint.clone());
+        let describer = endpoint.clone();
         let describe = get(move |request| async move { describer.describe(request).await });
         let routes = Router::new()
             .route(WELL_KNOWN, describe.clone())
             .route(&format!("{WELL_KNOWN}/{{*path}}"), describe);
-        let answer = move |request: Request| async move { endpoint.answer(request).await };
-        oversight.serve(self.socket, settings, overseen, routes, any(answer)).await
+        oversight.serve(self.socket, settings, endpoint, routes).await
     }
 }

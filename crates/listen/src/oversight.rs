@@ -4,13 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    extract::State,
+    extract::{Request, State},
     http::{HeaderMap, StatusCode, header},
-    middleware,
     response::{IntoResponse, Response},
-    routing::{MethodRouter, get},
+    routing::get,
 };
 use futures::future::BoxFuture;
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
 use prometheus::{IntGauge, Registry, TEXT_FORMAT, TextEncoder};
 use rmcp::ServerHandler;
 use tokio::{net::TcpListener, time::timeout};
@@ -18,12 +19,8 @@ use tokio_util::task::AbortOnDropHandle;
 use toolsift_config::HttpSettings;
 
 use crate::{
-    Listener,
-    connections::Connections,
-    endpoint::Endpoint,
-    listener::PATH,
-    refusal::Refusal,
-    traffic::{self, Traffic},
+    Listener, connections::Connections, endpoint::Endpoint, listener::PATH, refusal::Refusal,
+    traffic::Traffic,
 };
 
 /// Off loopback, there may be a balancer that has to notice.
@@ -47,21 +44,20 @@ struct Metrics<S> {
 }
 
 impl Oversight {
-    /// Serves `answer` at the endpoint's path, beside `routes`, until it has drained.
+    /// Serves `endpoint` at its path, beside `routes`, until it has drained.
     pub(crate) async fn serve<S: ServerHandler>(
         self,
         socket: TcpListener,
         settings: &HttpSettings,
         endpoint: Arc<Endpoint<S>>,
         routes: Router,
-        answer: MethodRouter,
     ) -> prometheus::Result<()> {
         let Self { registry, scrapers, stop, idle } = self;
         let connections = Connections::default();
         let traffic = Arc::new(Traffic::new(&registry, connections.closed.clone())?);
         let sessions = IntGauge::new("toolsift_sessions", "Open legacy sessions.")?;
         registry.register(Box::new(sessions.clone()))?;
-        let metrics = Arc::new(Metrics { registry, sessions, endpoint });
+        let metrics = Arc::new(Metrics { registry, sessions, endpoint: endpoint.clone() });
 
         let draining = connections.draining.clone();
         let readiness = move || async move {
@@ -75,13 +71,20 @@ impl Oversight {
         let _scrapers = scrapers.map(|Listener { socket, .. }| {
             let routes = probes.clone().route("/metrics", get(scrape).with_state(metrics.clone()));
             AbortOnDropHandle::new(tokio::spawn(async move {
-                Connections::default().accept(socket, routes, std::future::pending()).await;
+                let answer = move |request| route(&routes, request);
+                Connections::default().accept(socket, answer, std::future::pending()).await;
             }))
         });
-        let routes = routes
-            .merge(probes)
-            .route("/metrics", get(scrape_with_token).with_state(metrics))
-            .route(PATH, answer.layer(middleware::from_fn_with_state(traffic, traffic::watch)));
+        let routes =
+            routes.merge(probes).route("/metrics", get(scrape_with_token).with_state(metrics));
+        // The router would wrap each call in several layers, and clone them all.
+        let answer = move |request: Request| match request.uri().path() {
+            PATH => {
+                let (place, endpoint) = (Box::new_uninit(), endpoint.clone());
+                Box::into_pin(Box::write(place, traffic.clone().watch(endpoint, request)))
+            }
+            _ => route(&routes, request),
+        };
 
         let is_local = socket.local_addr().is_ok_and(|address| address.ip().is_loopback());
         let delay = settings.drain_delay.or((!is_local).then_some(USUAL_DELAY)).unwrap_or_default();
@@ -91,7 +94,7 @@ impl Oversight {
             connections.draining.cancel();
             tokio::time::sleep(delay).await;
         };
-        connections.accept(socket, routes, noticed).await;
+        connections.accept(socket, answer, noticed).await;
         let limit = settings.drain_timeout;
         let finished = async {
             connections.finish().await;
@@ -107,6 +110,11 @@ impl Oversight {
         }
         Ok(())
     }
+}
+
+fn route(routes: &Router, request: Request) -> BoxFuture<'static, Response> {
+    let routed = TowerToHyperService::new(routes.clone()).call(request);
+    Box::pin(async { routed.await.into_response() })
 }
 
 async fn scrape_with_token<S: ServerHandler>(

@@ -16,7 +16,7 @@ use rmcp::{
 use tokio::time::timeout;
 use toolsift_wire::{Era, Results, Side};
 
-use crate::channel::Messages;
+use crate::replies::Replies;
 
 /// After this, a stream is opened, so that nothing in between gives up on a silent request.
 const QUICK: Duration = Duration::from_secs(2);
@@ -25,16 +25,16 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// Plain JSON if the answer comes first and soon, and otherwise a stream. `end` gets the answer,
 /// and is dropped if the client leaves before.
 pub(crate) async fn answer(
-    mut messages: Messages,
+    mut replies: Replies,
     era: Era,
     end: impl FnOnce(&ServerJsonRpcMessage) + Send + 'static,
 ) -> Response {
-    let first = timeout(QUICK, messages.recv()).await.ok().flatten();
+    let first = timeout(QUICK, replies.first()).await.ok().flatten();
     if let Some(message) = first.as_deref().filter(|message| is_answer(message)) {
         end(message);
         return json(status(message, era), message);
     }
-    let rest = stream::unfold(Some((messages, end)), |open| async move {
+    let rest = stream::unfold(Some((replies.rest(), end)), |open| async move {
         let (mut messages, end) = open?;
         let message = messages.recv().await?;
         if is_answer(&message) {

@@ -18,12 +18,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use toolsift_config::{HttpSettings, Identity};
 
 use crate::{
-    channel::{Channel, Messages},
-    headers::single,
-    limiter::too_many,
-    pass::Pass,
-    refusal::Refusal,
-    token::unguessable,
+    channel::Channel, headers::single, limiter::too_many, pass::Pass, refusal::Refusal,
+    replies::Messages, token::unguessable,
 };
 
 pub(crate) struct Sessions {

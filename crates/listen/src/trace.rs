@@ -7,6 +7,9 @@ use toolsift_wire::trace::{self, BAGGAGE, KEYS, PARENT};
 /// `_meta` comes first, since it is of this very request, and a proxy may have made up a header.
 pub(crate) fn adopt(headers: &HeaderMap, message: &mut ClientJsonRpcMessage) {
     let JsonRpcMessage::Request(sent) = message else { return };
+    if !KEYS.iter().any(|key| headers.contains_key(*key)) {
+        return;
+    }
     // A list may be spread over several headers. Two parents, so joined, are not valid.
     let joined = KEYS.map(|key| {
         let values = headers.get_all(key).iter().map(|value| value.to_str());

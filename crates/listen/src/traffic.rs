@@ -6,18 +6,20 @@ use std::{
 };
 
 use axum::{
-    extract::{Request, State},
+    extract::Request,
     http::{Method, StatusCode},
-    middleware::Next,
-    response::Response,
+    response::{IntoResponse, Response},
 };
 use prometheus::{IntCounterVec, IntGauge, Opts, Registry};
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetMeta, JsonRpcMessage};
+use rmcp::{
+    ServerHandler,
+    model::{ClientJsonRpcMessage, ClientRequest, GetMeta, JsonRpcMessage},
+};
 use tokio_util::sync::CancellationToken;
 use toolsift_wire::{RAW, trace};
 use tracing::Level;
 
-use crate::reply;
+use crate::{endpoint::Endpoint, reply};
 
 /// As nginx writes it, for a client that left before any response.
 const LEFT: &str = "499";
@@ -75,31 +77,32 @@ impl Traffic {
     fn gauge(&self, listens: bool) -> &IntGauge {
         if listens { &self.streams } else { &self.in_flight }
     }
-}
 
-pub(crate) async fn watch(
-    State(traffic): State<Arc<Traffic>>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let verb = request.method().clone();
-    let listens = verb == Method::GET
-        || request.headers().get("mcp-method").is_some_and(|it| it == "subscriptions/listen");
-    traffic.gauge(listens).inc();
-    let (status, identity, subject, refusal) = Default::default();
-    let started = Instant::now();
-    let entry =
-        Arc::new(Entry { traffic, started, verb, listens, status, identity, subject, refusal });
-    let response = ENTRY.scope(entry.clone(), next.run(request)).await;
-    let _ = entry.status.set(response.status());
-    reply::until(response, async move {
-        // The entry lasts as long as a stream does.
-        match entry.listens {
-            true => entry.traffic.closed.cancelled().await,
-            false => std::future::pending().await,
-        }
-        drop(entry);
-    })
+    pub async fn watch<S: ServerHandler>(
+        self: Arc<Self>,
+        endpoint: Arc<Endpoint<S>>,
+        request: Request,
+    ) -> Response {
+        let verb = request.method().clone();
+        let listens = verb == Method::GET
+            || request.headers().get("mcp-method").is_some_and(|it| it == "subscriptions/listen");
+        self.gauge(listens).inc();
+        let (status, identity, subject, refusal) = Default::default();
+        let (traffic, started) = (self, Instant::now());
+        let entry =
+            Arc::new(Entry { traffic, started, verb, listens, status, identity, subject, refusal });
+        let answer = async { endpoint.answer(request).await.into_response() };
+        let response = ENTRY.scope(entry.clone(), answer).await;
+        let _ = entry.status.set(response.status());
+        reply::until(response, async move {
+            // The entry lasts as long as a stream does.
+            match entry.listens {
+                true => entry.traffic.closed.cancelled().await,
+                false => std::future::pending().await,
+            }
+            drop(entry);
+        })
+    }
 }
 
 /// Notes who sent the current request.

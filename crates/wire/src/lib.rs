@@ -8,10 +8,10 @@
 mod decode;
 mod era;
 pub mod headers;
-mod ids;
 mod lines;
 mod raw;
 mod relayed;
+mod shortcut;
 mod side;
 mod stdio;
 pub mod trace;
@@ -21,8 +21,9 @@ pub use era::{Era, MODERN};
 pub use lines::LineTransport;
 pub use raw::RawObject;
 pub use relayed::Relayed;
+pub use shortcut::{Outcome, Shortcut, answer_to, cancelled};
 pub use side::Side;
-pub use stdio::Stdio;
+pub use stdio::serve_stdio;
 
 /// Precedes the method of each client's request that we answer with a [`RawObject`]. Only a
 /// custom request may be answered so, and rmcp refuses one that has a standard name.

@@ -22,7 +22,7 @@ const READ_BUFFER: usize = 64 << 10;
 /// MCP's stdio framing, one message a line, with results kept as text.
 pub struct LineTransport<R, W> {
     reader: BufReader<R>,
-    writer: Arc<Mutex<Option<Writer<W>>>>,
+    pub(crate) writer: Arc<Mutex<Option<Writer<W>>>>,
     /// The line so far. rmcp drops `receive` whenever anything else happens.
     line: Vec<u8>,
     oversized: bool,
@@ -67,13 +67,13 @@ where
     }
 }
 
-struct Writer<W> {
+pub(crate) struct Writer<W> {
     pipe: W,
     /// rmcp drops a send when its request is cancelled, so the next must finish the line.
     unsent: Cursor<Vec<u8>>,
 }
 
-async fn write_line<W: AsyncWrite + Unpin>(
+pub(crate) async fn write_line<W: AsyncWrite + Unpin>(
     writer: Arc<Mutex<Option<Writer<W>>>>,
     line: serde_json::Result<Vec<u8>>,
 ) -> io::Result<()> {
@@ -111,8 +111,11 @@ where
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<S>> {
         loop {
-            let line = self.next_line().await?;
-            match S::decode(line, self.results) {
+            let decoded = match self.next_line().await? {
+                Ok(line) => S::decode(Ok(&line), self.results),
+                Err(malformed) => S::decode(Err(malformed), self.results),
+            };
+            match decoded {
                 Ok(message) => return Some(message),
                 // Spawned, so that dropping `receive` cannot cut the line short.
                 Err(Some(refusal)) => drop(tokio::spawn(Transport::<S>::send(self, refusal))),

@@ -23,7 +23,7 @@ pub trait Side: ServiceRole {
 
     /// Reads a line. The error is the refusal to send back, if any.
     fn decode(
-        line: Result<String, Malformed>,
+        line: Result<&str, Malformed>,
         results: Results,
     ) -> Result<RxJsonRpcMessage<Self>, Option<TxJsonRpcMessage<Self>>>;
 }
@@ -67,10 +67,10 @@ impl Side for RoleClient {
     }
 
     fn decode(
-        line: Result<String, Malformed>,
+        line: Result<&str, Malformed>,
         results: Results,
     ) -> Result<ServerJsonRpcMessage, Option<ClientJsonRpcMessage>> {
-        match line.map_or_else(Decoded::Malformed, |line| decode(&line, results)) {
+        match line.map_or_else(Decoded::Malformed, |line| decode(line, results)) {
             // It could not read a request, and cannot say which.
             Decoded::Message(JsonRpcMessage::Error(error)) if error.id.is_none() => {
                 Malformed::reply(None, error.error.message).into_reply().ok_or(None)
@@ -101,7 +101,7 @@ impl Side for RoleServer {
     }
 
     fn decode(
-        line: Result<String, Malformed>,
+        line: Result<&str, Malformed>,
         _: Results,
     ) -> Result<ClientJsonRpcMessage, Option<ServerJsonRpcMessage>> {
         let Malformed { id, cause, .. } = match line {

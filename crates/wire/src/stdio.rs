@@ -1,40 +1,93 @@
-use std::io;
+use std::{
+    io,
+    sync::{Arc, OnceLock},
+};
 
 use rmcp::{
-    RoleServer,
-    model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage},
+    RoleServer, ServerHandler, ServiceExt,
+    model::{
+        ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, JsonRpcRequest, RequestId,
+        ServerJsonRpcMessage,
+    },
+    service::ServerInitializeError,
     transport::{Transport, io::stdio_pipes},
 };
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     sync::watch,
 };
+use tokio_util::sync::DropGuard;
 
-use crate::{LineTransport, ids::Ids};
+use crate::{LineTransport, Results, Shortcut, Side, answer_to, cancelled, lines::write_line};
 
 type Reader = Box<dyn AsyncRead + Unpin + Send>;
 type Writer = Box<dyn AsyncWrite + Unpin + Send>;
 
-/// A client on stdin and stdout.
-///
+/// Serves a client on stdin and stdout, until it leaves.
+pub async fn serve_stdio(handler: impl ServerHandler) -> Result<(), Box<ServerInitializeError>> {
+    let (stdin, stdout) = sockets().unwrap_or_else(|_| {
+        let (stdin, stdout) = stdio_pipes();
+        (Box::new(stdin), Box::new(stdout))
+    });
+    let (handler, shortcut) = (Arc::new(handler), Arc::new(OnceLock::new()));
+    let stdio = Stdio {
+        lines: LineTransport::new(stdin, stdout),
+        shortcut: shortcut.clone(),
+        stops: Vec::new(),
+        calls: watch::Sender::new(()),
+        has_ended: false,
+    };
+    let running = handler.clone().serve(stdio).await?;
+    let _ = shortcut.set(Shortcut { handler, peer: running.peer().clone().into() });
+    let _ = running.waiting().await;
+    Ok(())
+}
+
 /// rmcp abandons calls 5 s after its input ends, but a script closes stdin as soon as it has
 /// written them. So the end is held back until they are answered, or nobody reads stdout.
-pub struct Stdio {
+struct Stdio {
     lines: LineTransport<Reader, Writer>,
+    /// There is none before the handshake.
+    shortcut: Arc<OnceLock<Shortcut>>,
+    /// Of the requests that took it. Some clients give two the same id, and each gets its answer.
+    stops: Vec<(RequestId, DropGuard)>,
     /// Each call under way holds a receiver.
     calls: watch::Sender<()>,
-    ids: Ids,
     has_ended: bool,
 }
 
 impl Stdio {
-    pub fn open() -> Self {
-        let (stdin, stdout) = sockets().unwrap_or_else(|_| {
-            let (stdin, stdout) = stdio_pipes();
-            (Box::new(stdin), Box::new(stdout))
+    /// Starts a request that can take the shortcut. All else is left to rmcp's loop.
+    fn starts(&mut self, message: &mut ClientJsonRpcMessage) -> bool {
+        if let Some(id) = cancelled(message) {
+            self.stops.retain(|(own, _)| own != id);
+        }
+        let JsonRpcMessage::Request(JsonRpcRequest { id, request, .. }) = message else {
+            return false;
+        };
+        let (id, under_way) = (id.clone(), self.calls.subscribe());
+        let taken = self.shortcut.get().and_then(|it| Some((it, Shortcut::take(request)?)));
+        let Some((shortcut, request)) = taken else {
+            if let ClientRequest::CustomRequest(call) = request {
+                call.extensions.insert(under_way);
+            }
+            return false;
+        };
+        let (answer, stop) = shortcut.answer(id.clone(), request);
+        if self.stops.len() == self.stops.capacity() {
+            self.stops.retain(|(_, stop)| !stop.token().is_cancelled());
+            self.stops.reserve(self.stops.len());
+        }
+        self.stops.push((id.clone(), stop.clone().drop_guard()));
+        let (writer, stop) = (self.lines.writer.clone(), stop.drop_guard());
+        tokio::spawn(async move {
+            let (outcome, _under_way) = (answer.await, under_way);
+            if !stop.token().is_cancelled() {
+                let line = RoleServer::encode(&answer_to(id, outcome), &mut Results::Typed);
+                let _ = write_line(writer, line).await;
+            }
         });
-        let lines = LineTransport::new(stdin, stdout);
-        Self { lines, calls: watch::Sender::new(()), ids: Ids::default(), has_ended: false }
+        true
     }
 }
 
@@ -43,23 +96,18 @@ impl Transport<RoleServer> for Stdio {
 
     fn send(
         &mut self,
-        mut message: ServerJsonRpcMessage,
+        message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.ids.sending(&mut message);
         Transport::<RoleServer>::send(&mut self.lines, message)
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        if !self.has_ended
+        while !self.has_ended
             && let Some(mut message) = Transport::<RoleServer>::receive(&mut self.lines).await
         {
-            self.ids.received(&mut message);
-            if let JsonRpcMessage::Request(request) = &mut message
-                && let ClientRequest::CustomRequest(call) = &mut request.request
-            {
-                call.extensions.insert(self.calls.subscribe());
+            if !self.starts(&mut message) {
+                return Some(message);
             }
-            return Some(message);
         }
         self.has_ended = true;
         tokio::select! {
@@ -69,6 +117,7 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn close(&mut self) -> io::Result<()> {
+        self.stops.clear();
         Transport::<RoleServer>::close(&mut self.lines).await
     }
 }

@@ -95,7 +95,7 @@ fn admission(own_token: Option<OwnToken>, gateway: Arc<Gateway>) -> Admission {
         identities: gateway.identities(),
         refresh: Box::new(move || {
             let gateway = gateway.clone();
-            Box::pin(async move { gateway.follow_edits().await })
+            Box::pin(async move { gateway.follow_config().await })
         }),
     }
 }

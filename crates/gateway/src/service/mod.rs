@@ -8,9 +8,9 @@ mod session;
 
 use std::sync::{Arc, PoisonError};
 
-use futures::{FutureExt, StreamExt, stream::SelectAll};
+use futures::{StreamExt, stream::SelectAll};
 use rmcp::{
-    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    ErrorData, RoleServer, ServerHandler,
     model::{
         CustomRequest, CustomResult, DiscoverResult, ErrorCode, Implementation,
         InitializeRequestParams, InitializeResult, JsonObject, ServerConfig, SubscriptionFilter,
@@ -21,7 +21,7 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use toolsift_downstream::{Abilities, Caller, Era, Origin};
-use toolsift_wire::{RAW, RawObject, Stdio, trace};
+use toolsift_wire::{RAW, RawObject, trace};
 
 use crate::{Gateway, era::fit};
 use exchange::{BACKLOG, Exchange, Reply};
@@ -40,12 +40,12 @@ pub struct ServeError(Box<ServerInitializeError>);
 
 /// Serves one client on stdin and stdout, until it leaves.
 pub async fn serve_stdio(gateway: Arc<Gateway>) -> Result<(), ServeError> {
-    match Service::alone(gateway).serve(Stdio::open()).await {
-        Ok(service) => drop(service.waiting().await),
-        Err(ServerInitializeError::ConnectionClosed(_)) => {}
-        Err(error) => return Err(ServeError(error.into())),
+    match toolsift_wire::serve_stdio(Service::alone(gateway)).await {
+        Err(error) if !matches!(*error, ServerInitializeError::ConnectionClosed(_)) => {
+            Err(ServeError(error))
+        }
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 impl Gateway {
@@ -150,9 +150,11 @@ impl ServerHandler for Service {
             _ => JsonObject::new(),
         };
         let name = self.gateway.dump_name(&params);
-        let reply = Box::pin(self.reply(method, params, &context));
-        let reply = context.ct.run_until_cancelled(reply).await;
-        let reply = reply.ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
+        let reply = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
+            reply = self.reply(method, params, &context) => reply,
+        };
         self.gateway.dump_reply(method, name, &reply).await;
         Ok(reply?.into())
     }
@@ -166,7 +168,10 @@ impl Service {
         context: &RequestContext<RoleServer>,
     ) -> Reply {
         let caller = self.caller(context);
-        self.gateway.follow_config().await;
+        // Over HTTP, that was done to admit the request.
+        if self.is_alone {
+            self.gateway.follow_config().await;
+        }
         if let Some(list) = List::of(method) {
             Box::pin(self.gateway.wait_for(list)).await;
             let result = self.known.learn(list, &self.gateway.published.current());
@@ -229,7 +234,10 @@ impl Service {
                     // A server's request for sampling must pass the masks.
                     repeats_itself: era == Era::Modern && !settings.masker.is_on(),
                 };
-                let work = self.gateway.clone().answer(method.to_owned(), params, origin).boxed();
+                // Built in its box, it is not copied there.
+                let (place, gateway) = (Box::new_uninit(), self.gateway.clone());
+                let work = Box::write(place, gateway.answer(method.to_owned(), params, origin));
+                let work = Box::into_pin(work);
                 Exchange { work, asides, open: Vec::new() }
             });
         match exchange.advance(era, context, &settings.masker).await {

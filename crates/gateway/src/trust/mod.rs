@@ -161,7 +161,11 @@ impl Gateway {
 
     /// Takes on what was approved elsewhere. While nothing waits for that, it reads nothing.
     pub(crate) fn follow_approvals(&self) {
-        self.review_again(ServerEntry::awaits_approval);
+        let snapshot = self.published.current();
+        let any = || snapshot.servers.iter().any(|server| server.awaits_approval());
+        if *snapshot.derived.awaits_approval.get_or_init(any) {
+            self.review_again(ServerEntry::awaits_approval);
+        }
     }
 
     pub(crate) fn review_again(&self, is_wanted: fn(&ServerEntry) -> bool) {
