@@ -63,3 +63,23 @@ fn the_client_hears_when_a_pinned_tool_appears() {
         assert_eq!(pinned(&mut client)[0]["name"], "s__later");
     }
 }
+
+#[test]
+fn each_stream_of_one_client_hears_of_a_change() {
+    let home = home();
+    home.configure("pin = [\"s__later\"]").server("s", &[]);
+    let mut client = home.serve_in(Era::Modern);
+    let wanted = json!({ "notifications": { "toolsListChanged": true } });
+    let streams = [(); 2].map(|()| client.send("subscriptions/listen", wanted.clone()));
+    assert!(pinned(&mut client).is_empty());
+    client.call("s__add_tool", json!({ "name": "later" })).text();
+    eventually("both are told", || {
+        client.search("echo");
+        let changes = client.notifications.iter();
+        let changes = changes.filter(|note| note["method"] == "notifications/tools/list_changed");
+        let key = "io.modelcontextprotocol/subscriptionId";
+        let mut told = Vec::from_iter(changes.filter_map(|it| it["params"]["_meta"][key].as_u64()));
+        told.sort();
+        told == streams
+    });
+}

@@ -38,7 +38,7 @@ pub use watch::Updates;
 /// Waits until `find` finds something in a value that changes.
 pub async fn until<V, T>(
     value: &tokio::sync::watch::Sender<V>,
-    find: impl Fn(&V) -> Option<T>,
+    mut find: impl FnMut(&V) -> Option<T>,
 ) -> T {
     let mut value = value.subscribe();
     loop {
@@ -47,4 +47,12 @@ pub async fn until<V, T>(
         }
         let _ = value.changed().await;
     }
+}
+
+/// Changes a value that is seldom watched. Waking even nobody takes eight locks.
+fn change<V>(value: &tokio::sync::watch::Sender<V>, change: impl FnOnce(&mut V)) {
+    value.send_if_modified(|it| {
+        change(it);
+        !value.is_closed()
+    });
 }

@@ -179,8 +179,8 @@ pub(crate) struct Derived {
     names: OnceLock<ServerNames>,
     pub awaits_approval: OnceLock<bool>,
     pub passages: Passages,
-    /// What clients list, as JSON.
-    pub lists: [OnceLock<Arc<RawValue>>; 4],
+    /// What clients list, as JSON and by its digest.
+    pub lists: [OnceLock<(Box<RawValue>, blake3::Hash)>; 4],
 }
 
 impl Snapshot {
@@ -273,7 +273,7 @@ impl Published {
         self.until(|snapshot| is_ready(snapshot).then_some(())).await;
     }
 
-    pub async fn until<T>(&self, find: impl Fn(&Snapshot) -> Option<T>) -> T {
+    pub async fn until<T>(&self, mut find: impl FnMut(&Snapshot) -> Option<T>) -> T {
         toolsift_downstream::until(&self.whole, |whole| find(&self.view(whole))).await
     }
 

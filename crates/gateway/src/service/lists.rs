@@ -1,10 +1,11 @@
 //! The lists that a client holds, and when they go out of date.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Mutex, PoisonError},
     time::Duration,
 };
 
+use blake3::Hash;
 use rmcp::model::ServerNotification;
 use serde_json::{Value, value::RawValue};
 use tokio::time::timeout;
@@ -50,7 +51,7 @@ impl List {
     }
 
     /// Rendered once, however many clients there are.
-    fn in_snapshot(self, snapshot: &Snapshot) -> &Arc<RawValue> {
+    fn in_snapshot(self, snapshot: &Snapshot) -> &(Box<RawValue>, Hash) {
         snapshot.derived.lists[self as usize].get_or_init(|| {
             let mut items = Value::from(match self {
                 Self::Tools => snapshot.tools(),
@@ -59,32 +60,45 @@ impl List {
                 Self::Templates => snapshot.offers().templates.definitions(),
             });
             snapshot.settings.masker.mask_value(&mut items);
-            serde_json::value::to_raw_value(&items).unwrap_or_default().into()
+            let items = serde_json::value::to_raw_value(&items).unwrap_or_default();
+            let digest = blake3::hash(items.get().as_bytes());
+            (items, digest)
         })
     }
 }
 
+/// A list as it was, after the client had asked for it so many times.
+#[derive(Clone, Copy)]
+pub(super) struct Version {
+    digest: Hash,
+    askings: u64,
+}
+
+pub(super) type Versions = [Option<Version>; 4];
+
 /// Each list as the client last knew it, once it has asked.
 #[derive(Default)]
-pub(super) struct Known(Mutex<[Option<Arc<RawValue>>; 4]>);
+pub(super) struct Known(Mutex<Versions>);
 
 impl Known {
     pub fn learn(&self, list: List, snapshot: &Snapshot) -> RawObject {
-        let (items, mut result) = (list.in_snapshot(snapshot), RawObject::default());
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)[list as usize] = Some(items.clone());
+        let ((items, digest), mut result) = (list.in_snapshot(snapshot), RawObject::default());
+        let known = &mut self.0.lock().unwrap_or_else(PoisonError::into_inner)[list as usize];
+        *known = Some(Version { digest: *digest, askings: known.map_or(1, |it| it.askings + 1) });
         result.set(list.method_and_key().1, items);
         result
     }
 
-    /// Waits until one of `lists` is not as the client knows it.
-    pub async fn outdated(&self, gateway: &Gateway, lists: &[List]) -> List {
+    /// Waits until there is a change of one of `lists` to tell of. A client may listen on several
+    /// streams, so each keeps what it has `told`, which stands until the client asks again.
+    pub async fn outdated(&self, gateway: &Gateway, lists: &[List], told: &mut Versions) -> List {
         let find = |snapshot: &Snapshot| {
-            let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let known = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
             lists.iter().copied().find(|list| {
-                known[*list as usize].as_mut().is_some_and(|known| {
-                    std::mem::replace(known, list.in_snapshot(snapshot).clone()).get()
-                        != known.get()
-                })
+                let Some(known) = known[*list as usize] else { return false };
+                let now = Version { digest: list.in_snapshot(snapshot).1, ..known };
+                let told = told[*list as usize].replace(now);
+                told.filter(|it| it.askings == known.askings).unwrap_or(known).digest != now.digest
             })
         };
         gateway.published.until(find).await

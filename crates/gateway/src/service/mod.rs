@@ -123,10 +123,11 @@ impl ServerHandler for Service {
         let uris = context.accepted().resource_subscriptions.iter().flatten();
         let mut updates: SelectAll<_> =
             uris.map(|uri| self.gateway.updates(uri.clone(), None)).collect();
+        let mut told = Default::default();
         loop {
             let _ = tokio::select! {
                 () = context.cancelled() => return Ok(()),
-                list = self.known.outdated(&self.gateway, &lists) => Box::pin(sink.send(list.changed())).await,
+                list = self.known.outdated(&self.gateway, &lists, &mut told) => Box::pin(sink.send(list.changed())).await,
                 Some(update) = updates.next() => Box::pin(sink.notify_resource_updated(update.subscribed)).await,
             };
         }

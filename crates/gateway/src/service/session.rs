@@ -99,8 +99,9 @@ impl Service {
     pub(super) fn announce_changes(&self, peer: Peer<RoleServer>) {
         let (gateway, known) = (self.gateway.clone(), self.known.clone());
         let _ = self.announcer.set(AbortOnDropHandle::new(tokio::spawn(async move {
+            let mut told = Default::default();
             loop {
-                let list = known.outdated(&gateway, &List::ALL).await;
+                let list = known.outdated(&gateway, &List::ALL, &mut told).await;
                 let _ = peer.send_notification(list.changed()).await;
             }
         })));
