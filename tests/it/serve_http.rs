@@ -441,8 +441,48 @@ fn a_modern_client_hears_of_changes_on_its_subscription() {
     let headers = [(VERSION, "2026-07-28"), ("Mcp-Method", method)];
     let mut stream = gateway.request("POST", &headers, &request).messages();
     assert!(stream.next().unwrap().contains("notifications/subscriptions/acknowledged"));
+    let config = home.read("config.toml");
     gateway.client(Era::Legacy).call("s__add_tool", json!({ "name": "later" })).text();
     assert!(stream.next().unwrap().contains("notifications/tools/list_changed"));
+    // The list is again as it was when the stream opened.
+    home.write("config.toml", config.replace("s__later", "s__never"));
+    assert!(stream.next().unwrap().contains("notifications/tools/list_changed"));
+}
+
+#[test]
+fn modern_calls_with_one_id_and_token_get_only_their_own_progress() {
+    let home = with_server();
+    let gateway = home.listen(&[]);
+    let names = ["one", "two", "three"];
+    let streams = names.map(|name| {
+        let mut params = call("s__progress", json!({ "steps": 20, "pause": 20, "message": name }));
+        params["_meta"]["progressToken"] = "p".into();
+        post_modern(&gateway, params)
+    });
+    for (name, stream) in names.into_iter().zip(streams) {
+        let messages = Vec::from_iter(stream.messages().map(|it| it.parse::<Value>().unwrap()));
+        let (answer, reports) = messages.split_last().unwrap();
+        assert_eq!((reports.len(), &answer["id"]), (20, &json!(7)));
+        assert!(reports.iter().all(|report| report["params"]["message"] == name));
+    }
+}
+
+#[test]
+fn a_legacy_call_runs_to_its_end_when_its_client_leaves() {
+    let home = with_server();
+    let gateway = home.listen(&[]);
+    let session = open_session(&gateway);
+    let params = call("s__wait", json!({ "file": home.path("go") }));
+    let request = json!({ "jsonrpc": "2.0", "id": 3, "method": "tools/call", "params": params });
+    let connection = gateway.send("POST", &[(SESSION, &session)], &request.to_string());
+    eventually("it starts", || home.events("s", "call wait").len() == 1);
+    drop(connection);
+    assert_eq!(ping(&gateway, &session), 200);
+    home.write("go", "");
+    eventually("it ends well", || {
+        let log = home.ok(&["log", "--json"]);
+        log.contains("s__wait") && log.contains(r#""ok""#)
+    });
 }
 
 #[cfg(unix)]

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use tokio::{sync::watch, time::timeout};
 
+use crate::change;
+
 /// How many calls are under way.
 #[derive(Default)]
 pub(crate) struct Activity(watch::Sender<usize>);
@@ -12,7 +14,7 @@ pub(crate) struct UnderWay<'a>(&'a Activity);
 
 impl Activity {
     pub fn begin(&self) -> UnderWay<'_> {
-        self.0.send_modify(|calls| *calls += 1);
+        change(&self.0, |calls| *calls += 1);
         UnderWay(self)
     }
 
@@ -28,6 +30,6 @@ impl Activity {
 
 impl Drop for UnderWay<'_> {
     fn drop(&mut self) {
-        self.0.0.send_modify(|calls| *calls -= 1);
+        change(&self.0.0, |calls| *calls -= 1);
     }
 }

@@ -9,7 +9,7 @@ use rmcp::{
     service::{PeerRequestOptions, RequestHandle},
 };
 use tokio::time::{Instant, sleep_until};
-use toolsift_wire::{RawObject, UNREADABLE};
+use toolsift_wire::{RawObject, Relayed, UNREADABLE};
 
 use crate::{CallError, Caller, connection::Connection, http::HttpError};
 
@@ -46,7 +46,7 @@ impl Connection {
         options.meta = sender.map(|(_, meta)| meta);
         let takes_turns = caller.is_some_and(|caller| self.could_confuse(caller));
         let line = self.handler.switchboard.enter(caller, takes_turns).await;
-        let lists_tools = request.method == "tools/list";
+        let (lists_tools, relayed) = (request.method == "tools/list", Relayed::count());
         let request = ClientRequest::CustomRequest(request);
         let sending = self.peer.send_request_with_option(request, options);
         let Ok(handle) = sending.await else { return Err(self.retired().await.into()) };
@@ -76,7 +76,9 @@ impl Connection {
         pending.0 = None;
         // rmcp hands over each notification in a task of its own. Those that came before the
         // reply must run while the line is still open.
-        requeue().await;
+        if Relayed::count() != relayed {
+            requeue().await;
+        }
         match reply {
             Ok(result) => Ok(result.into()),
             Err(error) => Err(Box::pin(self.explain(error, lists_tools)).await),

@@ -175,7 +175,7 @@ impl Switchboard {
         };
         let patience = if self.board.borrow().has_asked { TURN_AFTER_A_QUESTION } else { TURN };
         let _turn = if takes_turns { timeout(patience, turn).await.ok() } else { None };
-        self.board.send_modify(change);
+        crate::change(&self.board, change);
     }
 
     pub fn tell(&self, notice: Relayed) {
@@ -317,6 +317,6 @@ impl Line<'_> {
 
 impl Drop for Line<'_> {
     fn drop(&mut self) {
-        self.board.send_modify(|board| drop(board.routes.remove(&self.serial)));
+        crate::change(self.board, |board| drop(board.routes.remove(&self.serial)));
     }
 }

@@ -27,15 +27,17 @@ impl Channel {
     pub fn open(handler: impl ServerHandler, ended: CancellationToken) -> (Self, Messages) {
         let (requests, shortcut) = (Requests::default(), Arc::new(OnceLock::new()));
         let (sorter, inbox, unrelated) = Sorter::new(requests.clone());
-        let channel = Self { inbox, requests, shortcut: shortcut.clone() };
+        let channel = Self { inbox, requests: requests.clone(), shortcut: shortcut.clone() };
         let handler = Arc::new(handler);
         tokio::spawn(async move {
             let _ends_the_session = ended.clone().drop_guard();
             // Boxed, since it is large and the session lasts.
-            if let Ok(running) = Box::pin(handler.clone().serve_with_ct(sorter, ended)).await {
-                let _ = shortcut.set(Shortcut { handler, peer: running.peer().clone().into() });
-                let _ = running.waiting().await;
-            }
+            let handshake = Box::pin(handler.clone().serve_with_ct(sorter, ended.clone()));
+            let Ok(running) = handshake.await else { return };
+            let _ = shortcut.set(Shortcut { handler, peer: running.peer().clone().into() });
+            ended.run_until_cancelled(running.waiting()).await;
+            // Now, and not once the loop has sent its last messages.
+            requests.stop();
         });
         (channel, unrelated)
     }

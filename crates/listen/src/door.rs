@@ -1,6 +1,9 @@
 //! From a request's token to its identity.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Instant,
+};
 
 use axum::http::{HeaderMap, StatusCode, header};
 use futures::future::BoxFuture;
@@ -31,8 +34,8 @@ pub struct OwnToken {
 
 pub(crate) struct Door {
     admission: Admission,
-    /// Digests compare in constant time, whatever the length of a guess.
-    own: Option<(blake3::Hash, Proof)>,
+    /// The time that it takes to compare digests tells nothing of the token.
+    own: Option<(TokenHash, Proof)>,
     issuer: Mutex<Option<Arc<Issuer>>>,
 }
 
@@ -40,7 +43,7 @@ impl Door {
     /// `limits` are those of the gateway's own token.
     pub fn new(mut admission: Admission, limits: Limits) -> Self {
         let own = admission.own_token.take().map(|OwnToken { token, is_generated }| {
-            (blake3::hash(token.expose().as_bytes()), Proof::Own { limits, is_generated })
+            (TokenHash::of(token.expose()), Proof::Own { limits, is_generated })
         });
         Self { admission, own, issuer: Mutex::default() }
     }
@@ -51,7 +54,7 @@ impl Door {
     }
 
     pub async fn admit(&self, headers: &HeaderMap) -> Result<Pass, Refusal> {
-        let token = single(headers, header::AUTHORIZATION.as_str())?.and_then(bearer);
+        let token = single(headers, &header::AUTHORIZATION)?.and_then(bearer);
         let all = self.identities().await;
         let passed = match token {
             Some(token) => self.pass(token, &all).await,
@@ -70,18 +73,16 @@ impl Door {
     }
 
     async fn pass(&self, token: &str, all: &Identities) -> Result<Pass, Rejection> {
-        let hash = TokenHash::of(token);
+        let (hash, checked_at) = (TokenHash::of(token), Instant::now());
         let (proof, otherwise) = match (&self.own, &all.oidc) {
             _ if all.holder(&hash).is_some() => (Proof::Token(hash), Rejection::Unknown),
-            (Some((own, proof)), _) if *own == blake3::hash(token.as_bytes()) => {
-                (proof.clone(), Rejection::Unknown)
-            }
+            (Some((own, proof)), _) if *own == hash => (proof.clone(), Rejection::Unknown),
             (_, Some(oidc)) => {
                 (Proof::Claims(self.issuer(oidc).verify(token, hash).await?), Rejection::NoProfile)
             }
             _ => return Err(Rejection::Unknown),
         };
-        Pass::new(proof, &self.admission.identities).ok_or(otherwise)
+        Pass::new(proof, &self.admission.identities, checked_at).ok_or(otherwise)
     }
 
     /// Its keys are kept for as long as its rules stay the same.

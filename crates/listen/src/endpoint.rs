@@ -31,6 +31,7 @@ use crate::{
 };
 
 const BODY_TIME: Duration = Duration::from_secs(120);
+const MOMENT: Duration = Duration::from_millis(1);
 
 pub(crate) struct Endpoint<S> {
     pub guard: Guard,
@@ -109,6 +110,10 @@ impl<S: ServerHandler> Endpoint<S> {
         let body = tokio::time::timeout(BODY_TIME, read(body)).await.map_err(|_| {
             Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_TIME:?}"))
         })??;
+        if pass.checked_at.elapsed() > MOMENT {
+            // An edit that was made meanwhile holds for this request.
+            self.door.identities().await;
+        }
         let mut message = match RoleServer::decode(Ok(&body), Results::Typed) {
             Ok(message) => Box::new(message),
             Err(Some(refusal)) => return Ok(reply::json(StatusCode::BAD_REQUEST, &refusal)),

@@ -24,12 +24,9 @@ impl Guard {
     }
 
     pub fn check(&self, headers: &HeaderMap) -> Result<(), Refusal> {
-        let cause = if !single(headers, header::HOST.as_str())?
-            .is_some_and(|host| self.allows_host(host))
-        {
+        let cause = if !single(headers, &header::HOST)?.is_some_and(|host| self.allows_host(host)) {
             "this Host is not allowed. Add it to `allowed_hosts` in [http]"
-        } else if !single(headers, header::ORIGIN.as_str())?
-            .is_none_or(|origin| self.allows_origin(origin))
+        } else if !single(headers, &header::ORIGIN)?.is_none_or(|origin| self.allows_origin(origin))
         {
             "this Origin is not allowed. Add it to `allowed_origins` in [http]"
         } else {

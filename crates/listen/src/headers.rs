@@ -1,6 +1,8 @@
 //! Headers must agree with the body, since what stands in between acts on them alone.
 
-use axum::http::{HeaderMap, HeaderName};
+use std::fmt::Display;
+
+use axum::http::{HeaderMap, HeaderName, header::AsHeaderName};
 use rmcp::{
     ErrorData, ServerHandler,
     model::{ClientJsonRpcMessage, ClientRequest, GetMeta, JsonRpcMessage, ProtocolVersion},
@@ -16,7 +18,10 @@ use toolsift_wire::{
 };
 
 /// A header that may be given once at most.
-pub(crate) fn single<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, ErrorData> {
+pub(crate) fn single(
+    headers: &HeaderMap,
+    name: impl AsHeaderName + Display + Copy,
+) -> Result<Option<&str>, ErrorData> {
     let mut values = headers.get_all(name).iter();
     match (values.next().map(|value| value.to_str()).transpose(), values.next()) {
         (Ok(value), None) => Ok(value),

@@ -1,6 +1,6 @@
 //! What an accepted token is good for, and for how long.
 
-use std::{future::pending, sync::Arc};
+use std::{future::pending, sync::Arc, time::Instant};
 
 use tokio::{sync::watch, time::sleep};
 use toolsift_config::{Identities, Identity, Limits, TokenHash};
@@ -43,16 +43,22 @@ pub(crate) struct Pass {
     pub limits: Limits,
     /// No other identity can get in.
     pub is_alone: bool,
+    /// When the config was last looked at.
+    pub checked_at: Instant,
     proof: Proof,
     identities: watch::Receiver<Arc<Identities>>,
 }
 
 impl Pass {
-    pub fn new(proof: Proof, identities: &watch::Receiver<Arc<Identities>>) -> Option<Self> {
+    pub fn new(
+        proof: Proof,
+        identities: &watch::Receiver<Arc<Identities>>,
+        checked_at: Instant,
+    ) -> Option<Self> {
         let all = identities.borrow().clone();
         let (identity, limits) = proof.judge(&all)?;
         let identities = identities.clone();
-        Some(Self { identity, limits, is_alone: all.is_empty(), proof, identities })
+        Some(Self { identity, limits, is_alone: all.is_empty(), checked_at, proof, identities })
     }
 
     /// A session outlasts the token that opened it, so that rotation does not end it.

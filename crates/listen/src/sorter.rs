@@ -9,7 +9,7 @@ use std::{
 use rmcp::{
     ErrorData, RoleServer,
     model::{
-        ClientJsonRpcMessage, CustomRequest, Extensions, GetExtensions, JsonRpcMessage, RequestId,
+        ClientJsonRpcMessage, ClientRequest, Extensions, GetExtensions, JsonRpcMessage, RequestId,
         ServerJsonRpcMessage,
     },
     transport::Transport,
@@ -61,7 +61,7 @@ impl Requests {
         shortcut: &Shortcut,
         key: RequestId,
         id: RequestId,
-        request: CustomRequest,
+        request: ClientRequest,
         turn: Option<Turn>,
     ) -> Result<(Replies, CancellationToken), ErrorData> {
         let (answer, stop) = shortcut.answer(key.clone(), request);
@@ -87,6 +87,11 @@ impl Requests {
             }
             _ => drop(requests.remove(key)),
         }
+    }
+
+    /// Ends them all. One that took the shortcut still tells its client so.
+    pub fn stop(&self) {
+        self.lock().retain(|_, open| open.stop.as_ref().inspect(|stop| stop.cancel()).is_some());
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<RequestId, Open>> {
@@ -163,7 +168,6 @@ impl Transport<RoleServer> for Sorter {
 impl Drop for Sorter {
     fn drop(&mut self) {
         self.received.close();
-        let mut requests = self.requests.lock();
-        requests.retain(|_, open| open.stop.as_ref().inspect(|stop| stop.cancel()).is_some());
+        self.requests.stop();
     }
 }

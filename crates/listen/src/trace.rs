@@ -7,7 +7,7 @@ use toolsift_wire::trace::{self, BAGGAGE, KEYS, PARENT};
 /// `_meta` comes first, since it is of this very request, and a proxy may have made up a header.
 pub(crate) fn adopt(headers: &HeaderMap, message: &mut ClientJsonRpcMessage) {
     let JsonRpcMessage::Request(sent) = message else { return };
-    if !KEYS.iter().any(|key| headers.contains_key(*key)) {
+    if !headers.keys().any(|name| KEYS.contains(&name.as_str())) {
         return;
     }
     // A list may be spread over several headers. Two parents, so joined, are not valid.

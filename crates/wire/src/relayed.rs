@@ -1,3 +1,5 @@
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use rmcp::model::{
     CustomNotification, CustomRequest, RequestId, ServerJsonRpcMessage, ServerNotification,
     ServerRequest,
@@ -6,6 +8,8 @@ use serde_json::Value;
 
 /// The method under which it travels through rmcp, which would drop the fields it does not know.
 const METHOD: &str = "toolsift/relayed";
+
+static COUNT: AtomicU64 = AtomicU64::new(0);
 
 /// A request or notification from a server that is meant for the client.
 #[derive(Debug, Clone)]
@@ -24,6 +28,11 @@ impl Relayed {
         Self { method: method.into(), params, during: None }
     }
 
+    /// How many have come so far, from all servers.
+    pub fn count() -> u64 {
+        COUNT.load(Relaxed)
+    }
+
     /// Reads the parts of a custom request or notification.
     pub fn unwrap(method: &str, params: Option<Value>) -> Option<Self> {
         let mut parts = params.filter(|_| method == METHOD)?;
@@ -37,6 +46,7 @@ impl Relayed {
 
     /// A request if it has an `id`.
     pub(crate) fn wrap(self, id: Option<RequestId>) -> ServerJsonRpcMessage {
+        COUNT.fetch_add(1, Relaxed);
         let parts =
             Some(Value::from_iter([("method", self.method.into()), ("params", self.params)]));
         match id {

@@ -1,7 +1,7 @@
-//! The short way to a handler, for the requests that are answered with text.
+//! The short way to a handler.
 //!
 //! rmcp's loop passes a request through three tasks and two queues, which takes about as long as
-//! all of our own work on a call. So a transport hands these to rmcp's dispatch itself, and leaves
+//! all of our own work on a call. So a transport hands calls to rmcp's dispatch itself, and leaves
 //! the handshake and all that a handler sends meanwhile to the loop.
 
 use std::{
@@ -14,14 +14,12 @@ use futures::FutureExt;
 use rmcp::{
     ErrorData, Peer, RoleServer,
     model::{
-        ClientJsonRpcMessage, ClientNotification, ClientRequest, CustomRequest, JsonRpcMessage,
+        ClientJsonRpcMessage, ClientNotification, ClientRequest, GetExtensions, JsonRpcMessage,
         RequestId, ServerJsonRpcMessage, ServerResult,
     },
     service::{DynService, RequestContext},
 };
 use tokio_util::sync::CancellationToken;
-
-use crate::RAW;
 
 pub type Outcome = Result<ServerResult, ErrorData>;
 
@@ -33,28 +31,25 @@ pub struct Shortcut {
 }
 
 impl Shortcut {
-    /// Takes out the contents of `request`, if it may go this way.
-    pub fn take(request: &mut ClientRequest) -> Option<CustomRequest> {
-        match request {
-            ClientRequest::CustomRequest(request) if request.method.starts_with(RAW) => {
-                Some(replace(request, CustomRequest::new(String::new(), None)))
-            }
-            _ => None,
-        }
+    /// Takes out the contents of `request`, if it may go this way. A handshake or a subscription
+    /// changes what the loop knows.
+    pub fn take(request: &mut ClientRequest) -> Option<ClientRequest> {
+        matches!(request, ClientRequest::CustomRequest(_) | ClientRequest::PingRequest(_))
+            .then(|| replace(request, ClientRequest::PingRequest(Default::default())))
     }
 
     /// The answer to a request, and the token that cuts it short.
     pub fn answer(
         &self,
         id: RequestId,
-        mut request: CustomRequest,
+        mut request: ClientRequest,
     ) -> (impl Future<Output = Outcome> + use<>, CancellationToken) {
         let mut context = RequestContext::new(id, Peer::clone(&self.peer));
-        context.meta = request.extensions.remove().unwrap_or_default();
-        context.extensions = take(&mut request.extensions);
+        context.extensions = take(request.extensions_mut());
+        context.meta = context.extensions.remove().unwrap_or_default();
         let (handler, stop) = (self.handler.clone(), context.ct.clone());
         let answer = async move {
-            let answer = handler.handle_request(ClientRequest::CustomRequest(request), context);
+            let answer = handler.handle_request(request, context);
             let answer = AssertUnwindSafe(answer).catch_unwind().await;
             answer.unwrap_or_else(|_| Err(ErrorData::internal_error("the request failed", None)))
         };

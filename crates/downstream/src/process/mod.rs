@@ -7,6 +7,7 @@ mod mark;
 #[cfg(unix)]
 pub(crate) mod open_files;
 mod stderr;
+mod stdout;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod tree;
@@ -14,7 +15,7 @@ mod tree;
 use std::{process::Stdio, time::Duration};
 
 use tokio::{
-    process::{ChildStdin, ChildStdout, Command},
+    process::{ChildStdin, Command},
     time::timeout,
 };
 use toolsift_config::{LINEAGE_VARIABLE, Program, ServerConfig};
@@ -22,6 +23,7 @@ use toolsift_config::{LINEAGE_VARIABLE, Program, ServerConfig};
 use crate::StartError;
 use locate::{Located, locate};
 use stderr::Stderr;
+use stdout::Stdout;
 use tree::Tree;
 
 /// How long a server has to leave by itself once its stdin is closed, and after SIGTERM.
@@ -44,7 +46,7 @@ impl Process {
     pub async fn spawn(
         program: &Program,
         config: &ServerConfig,
-    ) -> Result<(Self, ChildStdout, ChildStdin), StartError> {
+    ) -> Result<(Self, Stdout, ChildStdin), StartError> {
         let Located { file, path } = locate(program, &config.redactor).await?;
         let mut command = Command::new(file);
         command.args(program.args.iter().map(|arg| arg.expose())).current_dir(&program.cwd);
@@ -62,7 +64,7 @@ impl Process {
             .map_err(|cause| cannot_run(cause.to_string()))?;
         let (stdin, stdout, stderr) =
             tree.pipes().ok_or_else(|| cannot_run("it has no pipes".to_owned()))?;
-        Ok((Self { tree, stderr: Stderr::drain(stderr, config) }, stdout, stdin))
+        Ok((Self { tree, stderr: Stderr::drain(stderr, config) }, stdout.into(), stdin))
     }
 
     pub async fn exited(&mut self) {

@@ -14,8 +14,7 @@ pub(crate) struct Checker(Option<Validator>);
 
 impl Checker {
     pub fn new(schema: &Value) -> Self {
-        let options = jsonschema::draft202012::options();
-        Self(relax(schema).and_then(|schema| options.build(&schema).ok()))
+        Self(relax(schema).and_then(|schema| jsonschema::draft202012::new(&schema).ok()))
     }
 
     pub fn problems(&self, arguments: &Value) -> Vec<String> {
