@@ -145,7 +145,7 @@ fn a_script_has_no_way_out() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn cancelling_a_script_ends_its_process_which_has_no_environment() {
+fn cancelling_a_script_ends_its_process_which_inherits_no_environment() {
     let home = with("[scripts]\ntime = 600");
     let mut client = home.serve();
     let children = format!("/proc/{0}/task/{0}/children", client.pid());
@@ -159,7 +159,8 @@ fn cancelling_a_script_ends_its_process_which_has_no_environment() {
     let id = client
         .send("tools/call", json!({ "name": "run_script", "arguments": { "code": "for (;;);" } }));
     eventually("it runs", || worker().is_some());
-    assert_eq!(std::fs::read(format!("/proc/{}/environ", worker().unwrap())).unwrap(), b"");
+    let environment = read(&format!("/proc/{}/environ", worker().unwrap()));
+    assert_eq!(environment, "MIMALLOC_ARENA_RESERVE=32MiB\0");
     client.notify("notifications/cancelled", json!({ "requestId": id }));
     eventually("it is gone", || worker().is_none());
 }

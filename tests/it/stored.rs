@@ -228,6 +228,19 @@ fn a_bad_filter_never_makes_anyone_repeat_a_call() {
     assert_eq!(paged(&mut client, &handle(&failures[1].text())), r#"{"made": [7]}"#);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_filter_gets_no_memory_past_its_limit_from_the_allocators_reserve() {
+    let home = with("[scripts]\nmemory_mb = 16");
+    let mut client = home.serve();
+    let mut taking = |bytes: usize| {
+        let select = format!(r#""x" * 1000 * {} | utf8bytelength"#, bytes / 1000);
+        shown(&relayed(&mut client, &text("{}"), Some(&select)))
+    };
+    assert!(taking(10_000_000).starts_with("10000000"));
+    assert!(taking(400_000_000).contains("16 MiB of memory"));
+}
+
 #[test]
 fn the_shell_gets_a_result_whole_unless_it_asks_for_less() {
     let home = with("");

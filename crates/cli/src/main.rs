@@ -20,6 +20,10 @@ use clap::Parser;
 use commands::Command;
 use context::{Context, Options};
 
+/// Under load, glibc's took a fifth of the time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// An MCP gateway: one entry in your client, one search for the tools of all your servers.
 #[derive(Parser)]
 #[command(version)]
@@ -34,6 +38,8 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|first| first == toolsift_script::WORKER_ARGUMENT) {
         return toolsift_script::work();
     }
+    // In KiB. Or an idle gateway would keep the room that its last large result took.
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 1024);
     let Arguments { command, options } = Arguments::parse();
     logging::start(options.verbose, options.log_format);
     run(command, options).unwrap_or_else(|error| {
@@ -44,7 +50,9 @@ fn main() -> ExitCode {
 
 fn run(command: Command, options: Options) -> anyhow::Result<ExitCode> {
     // A relay does little between reads, so handing work to other threads only delays it.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    // With many clients, a few requests go all their way while they are in the processor's cache.
+    let runtime = runtime.max_io_events_per_tick(16).event_interval(255).enable_all().build()?;
     let context = Context::new(options)?;
     let outcome = runtime.block_on(async {
         // Once this is handled, a write past `ulimit -f` fails as it would on a full disk.

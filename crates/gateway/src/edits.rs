@@ -29,6 +29,11 @@ mod linux {
             Ok(())
         }
 
+        /// Whether there has been no edit since `next` last returned.
+        pub fn are_none(&self) -> bool {
+            rustix::io::ioctl_fionread(&self.0) == Ok(0)
+        }
+
         /// Returns once there has been an edit since the last return.
         pub async fn next(&self) {
             let is_empty = |error: io::Error| error.kind() == io::ErrorKind::WouldBlock;
@@ -52,6 +57,10 @@ mod elsewhere {
 
         pub fn listen(&self, _: &Path) -> io::Result<()> {
             Ok(())
+        }
+
+        pub fn are_none(&self) -> bool {
+            false
         }
 
         pub async fn next(&self) {}

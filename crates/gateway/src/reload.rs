@@ -3,9 +3,10 @@
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
+use arc_swap::ArcSwapOption;
 use tokio::{
     sync::{Mutex, watch},
     time::sleep,
@@ -27,11 +28,15 @@ const SETTLING_IN_DOUBT: Duration = Duration::from_millis(1500);
 const MOST_READINGS: usize = 5;
 /// A file this young may have changed since the gateway was opened on it.
 const RECENT: Duration = Duration::from_secs(5);
+/// The system tells of no edit on a network file system, so its word counts only for this long.
+const QUIET: Duration = Duration::from_millis(100);
 
 pub(crate) struct Source {
     load: Box<dyn Fn() -> Result<Config, ConfigError> + Send + Sync>,
     /// The files that the config came from, as they were before it was last read.
     seen: Mutex<Stamps>,
+    /// While the system would tell of any edit, and has told of none.
+    resting: ArcSwapOption<Edits>,
 }
 
 #[derive(PartialEq)]
@@ -57,11 +62,13 @@ impl Stamp {
 struct Stamps {
     files: Vec<PathBuf>,
     stamps: Vec<Option<Stamp>>,
+    compared_at: Instant,
 }
 
 impl Stamps {
     fn of(files: &[PathBuf]) -> Self {
-        Self { files: files.to_vec(), stamps: files.iter().map(|file| Stamp::of(file)).collect() }
+        let stamps = files.iter().map(|file| Stamp::of(file)).collect();
+        Self { files: files.to_vec(), stamps, compared_at: Instant::now() }
     }
 
     fn are_current(&self) -> bool {
@@ -92,7 +99,8 @@ impl Gateway {
         if seen.are_recent() && !has_pipe {
             self.take_on(load());
         }
-        let _ = self.source.set(Source { load: Box::new(load), seen: Mutex::new(seen) });
+        let (load, seen, resting) = (Box::new(load), Mutex::new(seen), Default::default());
+        let _ = self.source.set(Source { load, seen, resting });
         self.keep_embedded();
         self.keep_swept();
         self.keep_in_step();
@@ -102,7 +110,7 @@ impl Gateway {
             until(&gateway.audience, |it| (!matches!(it, Audience::Nobody)).then_some(())).await;
             gateway.keep_listed();
             sleep(LOOK_EVERY).await;
-            let edits = Edits::new().ok();
+            let edits = Edits::new().ok().map(Arc::new);
             loop {
                 gateway.follow_config_and_rest(edits.as_ref()).await;
                 sleep(LOOK_EVERY).await;
@@ -111,7 +119,7 @@ impl Gateway {
     }
 
     /// Rests until a file changes, unless the system cannot tell of that.
-    async fn follow_config_and_rest(self: &Arc<Self>, edits: Option<&Edits>) {
+    async fn follow_config_and_rest(self: &Arc<Self>, edits: Option<&Arc<Edits>>) {
         let Some(source) = self.source.get() else { return };
         let files = source.seen.lock().await.files.clone();
         // A file may be replaced in its folder, and so may a link to it.
@@ -125,7 +133,9 @@ impl Gateway {
         let is_heard =
             source.seen.lock().await.files == files && self.published.current().notice.is_none();
         if let (Some(edits), true) = (edits, is_heard) {
+            source.resting.store(Some(edits.clone()));
             edits.next().await;
+            source.resting.store(None);
         }
     }
 
@@ -144,6 +154,11 @@ impl Gateway {
     async fn follow_edits(self: &Arc<Self>) {
         let Some(source) = self.source.get() else { return };
         let mut seen = source.seen.lock().await;
+        let is_quiet = || source.resting.load().as_ref().is_some_and(|edits| edits.are_none());
+        if seen.compared_at.elapsed() < QUIET && is_quiet() {
+            return;
+        }
+        seen.compared_at = Instant::now();
         // A broken config may be mended in a file that the last good one did not name.
         let is_mended = || self.published.current().notice.is_some() && (source.load)().is_ok();
         if seen.are_current() && !is_mended() {

@@ -34,6 +34,8 @@ impl Worker {
         };
         let mut command = Command::new(program);
         command.arg(WORKER_ARGUMENT).env_clear().kill_on_drop(true);
+        // The allocator would set a gigabyte aside before the limit on memory is in force.
+        command.env("MIMALLOC_ARENA_RESERVE", "32MiB");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn().map_err(Failure::Start)?;
         let pipes = child.stdin.take().zip(child.stdout.take());
