@@ -3,10 +3,12 @@ FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN cargo install --locked --path . --root /built --no-track
-# The search model goes into the image, so that a replica downloads nothing.
+# The search model goes into the image, so that a replica downloads nothing. `index` goes on
+# without a model, so its file is checked.
 RUN touch /built/config.toml \
     && TOOLSIFT_HOME=/built /built/bin/toolsift index \
     && mv /built/cache/models/* /built/model \
+    && test -f /built/model/onnx/model_quantized.onnx \
     && chmod -R a+rX /built/model
 
 FROM debian:bookworm-slim

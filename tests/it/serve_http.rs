@@ -314,6 +314,18 @@ fn a_request_that_breaks_the_transports_rules_is_told_why() {
 
 #[cfg(unix)]
 #[test]
+fn a_batch_is_refused_as_one() {
+    let home = home();
+    let gateway = home.listen(&[]);
+    for batch in [&format!("[{PING}]"), r#"[1, "tools/list", {}, null]"#] {
+        assert_eq!(
+            outcome(gateway.request("POST", &[], batch)),
+            "400 id null -32700 unreadable message: batches are not supported. Send each message by itself"
+        );
+    }
+}
+
+#[test]
 fn the_stored_token_is_private_and_lasts() {
     use std::{fs, os::unix::fs::PermissionsExt};
     let home = home();

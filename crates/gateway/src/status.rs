@@ -20,6 +20,8 @@ pub struct ServerStatus {
     pub listed_at: Option<SystemTime>,
     /// What is wrong with single tools.
     pub problems: Vec<String>,
+    /// What is wrong with the record of its approval, which is no fault of the server.
+    pub approval_problem: Option<String>,
     /// Since its definitions were approved.
     pub changes: Vec<Change>,
 }
@@ -102,9 +104,8 @@ impl Gateway {
                 tools: snapshot.catalog().of_server(position).len(),
                 protocol: listing.map(|listing| one_line(&listing.protocol)),
                 listed_at: listing.map(|listing| listing.listed_at),
-                problems: (listing.iter().flat_map(|listing| listing.problems.clone()))
-                    .chain(server.approval_problem())
-                    .collect(),
+                problems: listing.map(|listing| listing.problems.clone()).unwrap_or_default(),
+                approval_problem: server.approval_problem(),
                 changes: snapshot.changes(server),
             }
         });

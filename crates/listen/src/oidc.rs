@@ -35,6 +35,8 @@ pub(crate) enum Rejection {
     Foreign(&'static str, &'static str),
     #[error("the token has no valid `{0}`")]
     Lacks(String),
+    #[error("the issuer has not verified this e-mail address. Verify it there")]
+    Unverified,
     #[error("this user has no profile. Give them one under [oidc.profiles]")]
     NoProfile,
     #[error("the issuer's keys cannot be fetched, and the gateway's log says why. Try again later")]
@@ -79,12 +81,13 @@ pub(crate) struct Claims {
 impl Claims {
     fn read(claims: &Value, rules: &Arc<TokenRules>) -> Result<Self, Rejection> {
         // Anyone can claim an address that nobody has checked.
-        let is_unchecked = rules.user_claim == "email"
-            && (claims["email_verified"] == false || claims["email_verified"] == "false");
+        if rules.user_claim == "email"
+            && (claims["email_verified"] == false || claims["email_verified"] == "false")
+        {
+            return Err(Rejection::Unverified);
+        }
         let user = claim(claims, &rules.user_claim).as_str().filter(|user| {
-            (1..=MAX_USER_BYTES).contains(&user.len())
-                && !user.contains(char::is_control)
-                && !is_unchecked
+            (1..=MAX_USER_BYTES).contains(&user.len()) && !user.contains(char::is_control)
         });
         let values = match claim(claims, &rules.profile_claim) {
             Value::Array(values) => values.iter().filter_map(Value::as_str).collect(),

@@ -107,6 +107,9 @@ impl Side for RoleServer {
         let Malformed { id, cause, .. } = match line {
             Ok(line) => match line.trim_start_matches('\u{feff}').trim() {
                 "" => return Err(None),
+                text if text.starts_with('[') => {
+                    Malformed::reply(None, "batches are not supported. Send each message by itself")
+                }
                 text => match decode_request(text) {
                     Ok(message) => return Ok(message),
                     Err(cause) => Malformed::new(text, cause),

@@ -12,6 +12,8 @@ use crate::{context::Context, output};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("target").required(true).args(["url", "command"]))]
+#[command(override_usage = "toolsift add [OPTIONS] <NAME> <URL>
+       toolsift add [OPTIONS] <NAME> -- <COMMAND>...")]
 pub struct Add {
     /// Starts the name of each of its tools
     #[arg(value_parser = NonEmptyStringValueParser::new())]

@@ -92,13 +92,16 @@ impl Doctor {
 }
 
 fn check(server: ServerStatus) -> Check {
-    let ServerStatus { name, state, reason, tools, protocol, mut problems, .. } = server;
+    let ServerStatus {
+        name, state, reason, tools, protocol, mut problems, approval_problem, ..
+    } = server;
     let reason = reason.unwrap_or("it has not been listed".to_owned());
     let (detail, problems) = match state {
         State::Ready => {
             if let Some(last) = problems.last_mut() {
                 last.push_str(". Update the server, or tell its maintainers");
             }
+            problems.extend(approval_problem);
             let protocol = protocol.unwrap_or_default();
             (format!("{}, protocol {protocol}", count(tools, "tool")), problems)
         }

@@ -48,7 +48,8 @@ pub fn print(
     let mut lines = Vec::from_iter(table.next());
     for (server, row) in servers.iter().zip(table) {
         lines.push(row);
-        lines.extend(server.reason.iter().chain(&server.problems).map(|note| format!("  {note}")));
+        let notes = server.reason.iter().chain(&server.problems).chain(&server.approval_problem);
+        lines.extend(notes.map(|note| format!("  {note}")));
         let (shown, more) = server.changes.split_at(server.changes.len().min(MOST_CHANGES));
         lines.extend(shown.iter().map(|change| format!("  {}", changes::summary(change))));
         lines.extend(more.first().map(|_| format!("  and {}", count(more.len(), "more change"))));
@@ -97,7 +98,7 @@ pub fn json(server: &ServerStatus) -> Value {
         "tools": server.tools,
         "protocol": server.protocol,
         "listed_at": server.listed_at.map(|time| humantime::format_rfc3339_seconds(time).to_string()),
-        "problems": server.problems,
+        "problems": Vec::from_iter(server.problems.iter().chain(&server.approval_problem)),
         "changes": Value::from_iter(server.changes.iter().map(changes::json)),
     })
 }
