@@ -21,7 +21,7 @@ pub use era::{Era, MODERN};
 pub use lines::LineTransport;
 pub use raw::RawObject;
 pub use relayed::Relayed;
-pub use shortcut::{Outcome, Shortcut, answer_to, cancelled};
+pub use shortcut::{Shortcut, answer_to, cancelled};
 pub use side::Side;
 pub use stdio::serve_stdio;
 

@@ -21,9 +21,8 @@ use rmcp::{
 };
 use tokio_util::sync::CancellationToken;
 
-pub type Outcome = Result<ServerResult, ErrorData>;
+type Outcome = Result<ServerResult, ErrorData>;
 
-#[derive(Clone)]
 pub struct Shortcut {
     pub handler: Arc<dyn DynService<RoleServer>>,
     /// The loop through which the handler reaches the client.
