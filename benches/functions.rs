@@ -55,9 +55,11 @@ fn results(criterion: &mut Criterion) {
         let result = json!({ "content": [{ "type": "text", "text": text }] });
         let line = json!({ "jsonrpc": "2.0", "id": 1, "result": result }).to_string();
         let id = |name| BenchmarkId::new(name, size);
-        assert!(matches!(decode(&line, Results::Raw), Decoded::Message(_)));
+        assert!(matches!(decode(line.clone(), Results::Raw), Decoded::Message(_)));
         group.throughput(Throughput::Bytes(size as u64));
-        group.bench_function(id("decode"), |bench| bench.iter(|| decode(&line, Results::Raw)));
+        group.bench_function(id("decode"), |bench| {
+            bench.iter(|| decode(line.clone(), Results::Raw))
+        });
         group.bench_function(id("estimate_tokens"), |bench| bench.iter(|| estimate_tokens(&text)));
         group.bench_function(id("compact"), |bench| bench.iter(|| compact(&text).unwrap()));
     }

@@ -19,14 +19,14 @@ pub fn decode(line: &str) {
 
 /// A reply ends its call, and its result reaches the client byte for byte, on one line.
 fn from_server(line: &str, message: Option<&RawObject>) {
-    let _ = <RoleClient as Side>::decode(Ok(line), Results::Typed);
-    let decoded = <RoleClient as Side>::decode(Ok(line), Results::Raw);
+    let _ = <RoleClient as Side>::decode(Ok(line.into()), Results::Typed);
+    let decoded = <RoleClient as Side>::decode(Ok(line.into()), Results::Raw);
     let Some(message) = message.filter(|message| message.text("method").is_none()) else { return };
     if id_of(line, message).is_some() && !line.contains("method") {
         assert!(decoded.is_ok(), "a reply is lost");
     }
     let Ok(reply @ JsonRpcMessage::Response(_)) = decoded else { return };
-    let sent = <RoleServer as Side>::encode(&reply, &mut Results::Raw).expect("it can be written");
+    let sent = <RoleServer as Side>::encode(reply, &mut Results::Raw).expect("it can be written");
     let sent = String::from_utf8(sent).expect("text");
     assert!(!sent.contains(['\n', '\r']));
     let result =
@@ -36,7 +36,7 @@ fn from_server(line: &str, message: Option<&RawObject>) {
 
 /// A request is handled or refused under its own id, and a call keeps its arguments.
 fn from_client(line: &str, message: Option<&RawObject>) {
-    let decoded = <RoleServer as Side>::decode(Ok(line), Results::Raw);
+    let decoded = <RoleServer as Side>::decode(Ok(line.into()), Results::Raw);
     let Some(message) = message.filter(|message| message.get::<String>("method").is_some()) else {
         return;
     };

@@ -114,9 +114,9 @@ impl<S: ServerHandler> Endpoint<S> {
             // An edit that was made meanwhile holds for this request.
             self.door.identities().await;
         }
-        let mut message = match RoleServer::decode(Ok(&body), Results::Typed) {
+        let mut message = match RoleServer::decode(Ok(body.as_str().into()), Results::Typed) {
             Ok(message) => Box::new(message),
-            Err(Some(refusal)) => return Ok(reply::json(StatusCode::BAD_REQUEST, &refusal)),
+            Err(Some(refusal)) => return Ok(reply::json(StatusCode::BAD_REQUEST, refusal)),
             Err(None) => return Err(ErrorData::parse_error("the body is empty", None).into()),
         };
         crate::trace::adopt(headers, &mut message);

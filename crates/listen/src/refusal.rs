@@ -44,7 +44,7 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         crate::traffic::refused(&self.error.message);
         let message = ServerJsonRpcMessage::error(*self.error, self.id);
-        let mut response = reply::json(self.status, &message);
+        let mut response = reply::json(self.status, message);
         let usual = match self.status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
             StatusCode::METHOD_NOT_ALLOWED => Some((header::ALLOW, "POST")),

@@ -29,10 +29,10 @@ pub(crate) async fn answer(
     era: Era,
     end: impl FnOnce(&ServerJsonRpcMessage) + Send + 'static,
 ) -> Response {
-    let first = timeout(QUICK, replies.first()).await.ok().flatten();
-    if let Some(message) = first.as_deref().filter(|message| is_answer(message)) {
-        end(message);
-        return json(status(message, era), message);
+    let mut first = timeout(QUICK, replies.first()).await.ok().flatten();
+    if let Some(message) = first.take_if(|message| is_answer(message)) {
+        end(&message);
+        return json(status(&message, era), *message);
     }
     let rest = stream::unfold(Some((replies.rest(), end)), |open| async move {
         let (mut messages, end) = open?;
@@ -46,7 +46,7 @@ pub(crate) async fn answer(
     events(stream::iter(first).chain(rest))
 }
 
-pub(crate) fn json(status: StatusCode, message: &ServerJsonRpcMessage) -> Response {
+pub(crate) fn json(status: StatusCode, message: ServerJsonRpcMessage) -> Response {
     match encode(message) {
         Ok(body) => (status, [(header::CONTENT_TYPE, JSON_MIME_TYPE)], body).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
@@ -58,7 +58,7 @@ pub(crate) fn events(
 ) -> Response {
     let frames = stream::unfold(Box::pin(messages), |mut messages| async move {
         let frame = match timeout(KEEP_ALIVE, messages.next()).await {
-            Ok(message) => encode(&*message?).map(|line| [b"data: ", &*line, b"\n\n"].concat()),
+            Ok(message) => encode(*message?).map(|line| [b"data: ", &*line, b"\n\n"].concat()),
             Err(_) => Ok(b":\n\n".to_vec()),
         };
         Some((frame, messages))
@@ -83,7 +83,7 @@ pub(crate) fn until(
     })
 }
 
-fn encode(message: &ServerJsonRpcMessage) -> serde_json::Result<Vec<u8>> {
+fn encode(message: ServerJsonRpcMessage) -> serde_json::Result<Vec<u8>> {
     RoleServer::encode(message, &mut Results::Typed)
 }
 

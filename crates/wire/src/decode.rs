@@ -13,7 +13,7 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
-use crate::{RawObject, Relayed};
+use crate::{Relayed, raw::Members};
 
 /// The code of the error that stands in for a reply that could not be read. It is far
 /// from any range that servers use.
@@ -91,15 +91,16 @@ struct Envelope<'a> {
     method: Option<String>,
     #[serde(borrow)]
     params: Option<&'a RawValue>,
-    result: Option<RawObject>,
+    #[serde(borrow)]
+    result: Option<Members<'a>>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
 }
 
 /// Reads one message from a server.
-pub fn decode(text: &str, results: Results) -> Decoded {
+pub fn decode(whole: String, results: Results) -> Decoded {
     // A byte-order mark, or a banner without its own line, may come first.
-    let Some(text) = text.find('{').map(|start| &text[start..]) else {
+    let Some(text) = whole.find('{').map(|start| &whole[start..]) else {
         return Decoded::Noise;
     };
     let envelope = match serde_json::from_str::<Envelope>(text) {
@@ -133,6 +134,7 @@ pub fn decode(text: &str, results: Results) -> Decoded {
             Decoded::Message(ServerJsonRpcMessage::error(error, id))
         }
         Envelope { result: Some(result), id: Some(id), .. } => {
+            let result = result.cut(&whole).out_of(whole);
             let typed =
                 (results == Results::Typed).then(|| serde_json::from_str(&result.to_string()));
             let result = match typed {
@@ -199,9 +201,10 @@ fn trailing_id(text: &str) -> Option<RequestId> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::RawObject;
 
     fn raw_result(text: &str) -> String {
-        match decode(text, Results::Raw) {
+        match decode(text.to_owned(), Results::Raw) {
             Decoded::Message(ServerJsonRpcMessage::Response(response)) => {
                 RawObject::from(response.result).to_string()
             }
@@ -210,7 +213,7 @@ mod tests {
     }
 
     fn failed_id(text: &str) -> Option<RequestId> {
-        match decode(text, Results::Raw) {
+        match decode(text.to_owned(), Results::Raw) {
             Decoded::Malformed(malformed) => malformed.id,
             other => panic!("{other:?}"),
         }
@@ -229,7 +232,7 @@ mod tests {
     #[test]
     fn log_lines_are_noise() {
         for text in ["listening", r#"{"level":"info","id":1,"error":"x"}"#, "{oops", ""] {
-            assert!(matches!(decode(text, Results::Raw), Decoded::Noise), "{text}");
+            assert!(matches!(decode(text.to_owned(), Results::Raw), Decoded::Noise), "{text}");
         }
     }
 

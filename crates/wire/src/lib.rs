@@ -11,6 +11,7 @@ pub mod headers;
 mod lines;
 mod raw;
 mod relayed;
+mod sender;
 mod shortcut;
 mod side;
 mod stdio;

@@ -1,28 +1,24 @@
-use std::{
-    io::{self, Cursor},
-    sync::Arc,
-};
+use std::io;
 
-use futures::FutureExt;
 use rmcp::{
     service::{RxJsonRpcMessage, TxJsonRpcMessage},
     transport::Transport,
 };
-use tokio::{
-    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
-    sync::Mutex,
-};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
 
-use crate::{MAX_MESSAGE_BYTES, Malformed, Results, Side};
+use crate::{MAX_MESSAGE_BYTES, Malformed, Results, Side, sender::LineSender};
 
 /// How much of each end of an oversized line is kept, to find its id.
 const KEPT_END: usize = 1024;
 const READ_BUFFER: usize = 64 << 10;
+/// What a line's buffer grows to. Each step copies it into new memory, while room that it does not
+/// fill costs nothing.
+const ROOMS: [usize; 4] = [READ_BUFFER, 768 << 10, 16 << 20, MAX_MESSAGE_BYTES + 1];
 
 /// MCP's stdio framing, one message a line, with results kept as text.
 pub struct LineTransport<R, W> {
     reader: BufReader<R>,
-    pub(crate) writer: Arc<Mutex<Option<Writer<W>>>>,
+    sender: LineSender<W>,
     /// The line so far. rmcp drops `receive` whenever anything else happens.
     line: Vec<u8>,
     oversized: bool,
@@ -37,17 +33,25 @@ where
     pub fn new(reader: R, writer: W) -> Self {
         Self {
             reader: BufReader::with_capacity(READ_BUFFER, reader),
-            writer: Arc::new(Mutex::new(Some(Writer { pipe: writer, unsent: Cursor::default() }))),
+            sender: LineSender::new(writer),
             line: Vec::new(),
             oversized: false,
             results: Results::Typed,
         }
     }
 
+    pub(crate) fn sender(&self) -> LineSender<W> {
+        self.sender.clone()
+    }
+
     async fn next_line(&mut self) -> Option<Result<String, Malformed>> {
         loop {
-            let room = (MAX_MESSAGE_BYTES + 1 - self.line.len()) as u64;
-            let mut reader = (&mut self.reader).take(room);
+            let length = self.line.len();
+            let end = ROOMS.into_iter().find(|room| *room > length).unwrap_or(length);
+            if length >= READ_BUFFER {
+                self.line.reserve_exact(end - length);
+            }
+            let mut reader = (&mut self.reader).take((end - length) as u64);
             let read = reader.read_until(b'\n', &mut self.line).await.ok()?;
             if self.line.ends_with(b"\n") || (read == 0 && !self.line.is_empty()) {
                 break;
@@ -67,27 +71,6 @@ where
     }
 }
 
-pub(crate) struct Writer<W> {
-    pipe: W,
-    /// rmcp drops a send when its request is cancelled, so the next must finish the line.
-    unsent: Cursor<Vec<u8>>,
-}
-
-pub(crate) async fn write_line<W: AsyncWrite + Unpin>(
-    writer: Arc<Mutex<Option<Writer<W>>>>,
-    line: serde_json::Result<Vec<u8>>,
-) -> io::Result<()> {
-    let mut line = line?;
-    line.push(b'\n');
-    let mut writer = writer.lock().await;
-    let Writer { pipe, unsent } = writer.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
-    pipe.write_all_buf(unsent).await?;
-    *unsent = Cursor::new(line);
-    pipe.write_all_buf(unsent).await?;
-    *unsent = Cursor::default();
-    pipe.flush().await
-}
-
 impl<S, R, W> Transport<S> for LineTransport<R, W>
 where
     S: Side,
@@ -100,22 +83,12 @@ where
         &mut self,
         message: TxJsonRpcMessage<S>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let mut write =
-            Box::pin(write_line(self.writer.clone(), S::encode(&message, &mut self.results)));
-        // Nearly always the pipe has room, and the peer need not wait for rmcp to spawn a task.
-        match (&mut write).now_or_never() {
-            Some(outcome) => std::future::ready(outcome).left_future(),
-            None => write.right_future(),
-        }
+        self.sender.send(S::encode(message, &mut self.results))
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<S>> {
         loop {
-            let decoded = match self.next_line().await? {
-                Ok(line) => S::decode(Ok(&line), self.results),
-                Err(malformed) => S::decode(Err(malformed), self.results),
-            };
-            match decoded {
+            match S::decode(self.next_line().await?.map(Into::into), self.results) {
                 Ok(message) => return Some(message),
                 // Spawned, so that dropping `receive` cannot cut the line short.
                 Err(Some(refusal)) => drop(tokio::spawn(Transport::<S>::send(self, refusal))),
@@ -125,7 +98,7 @@ where
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.writer.lock().await.take();
+        self.sender.close().await;
         Ok(())
     }
 }

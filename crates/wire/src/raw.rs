@@ -1,4 +1,4 @@
-use std::fmt;
+use std::{fmt, mem::take, ops::Range};
 
 use rmcp::model::{CustomResult, ServerResult};
 use serde::{
@@ -8,9 +8,21 @@ use serde::{
 use serde_json::{Value, value::RawValue};
 
 /// A JSON object whose members stay as text, so that one can change while the rest keep
-/// every byte. A large result is thus read once, and copied once on each side.
+/// every byte. Its largest member leaves in the buffer that it came in, since new memory costs
+/// more than reading does.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RawObject(Vec<(String, String)>);
+
+/// The members of an object, within the text that holds it.
+#[derive(Default)]
+pub(crate) struct Members<'a>(Vec<(String, &'a str)>);
+
+/// Members that have been copied out of their text, but for the largest.
+pub(crate) struct Cutting {
+    object: RawObject,
+    /// Its position among the members, and its place in the text.
+    largest: Option<(usize, Range<usize>)>,
+}
 
 impl RawObject {
     pub fn parse(json: &str) -> serde_json::Result<Self> {
@@ -58,39 +70,74 @@ impl RawObject {
 
     /// The text of a member of the object that `result` carries, if it is one of ours.
     pub fn peek<'a>(result: &'a ServerResult, key: &str) -> Option<&'a str> {
-        carried(result)?.filter(|(own, _)| *own == key).last().map(|(_, text)| text)
+        let [_, text] = carried(result)?.as_chunks().0.iter().rfind(|[own, _]| own == key)?;
+        text.as_str()
     }
 
-    /// Writes that object, after `opening`.
-    pub(crate) fn written(result: &ServerResult, opening: &str) -> Option<String> {
-        Some(write(opening, carried(result)?))
+    /// Its text, between `before` and `after`.
+    pub(crate) fn between(mut self, before: &str, after: &str) -> String {
+        let largest = largest(&self.0);
+        let mut body = largest.map(|it| take(&mut self.0[it].1)).unwrap_or_default();
+        let mut frame = String::with_capacity(before.len() + self.bytes() + after.len() + 2);
+        frame.extend([before, "{"]);
+        let mut gap = 0;
+        for (position, (key, text)) in self.0.iter().enumerate() {
+            let key = serde_json::to_string(key).unwrap_or_default();
+            frame.extend([if position > 0 { "," } else { "" }, &key, ":", text]);
+            gap = if largest == Some(position) { frame.len() } else { gap };
+        }
+        frame.extend(["}", after]);
+        // One more, for the end of the line.
+        body.reserve_exact(frame.len() + 1);
+        body.insert_str(0, &frame[..gap]);
+        body + &frame[gap..]
     }
 }
 
-fn carried(result: &ServerResult) -> Option<impl Iterator<Item = (&str, &str)> + Clone> {
-    let ServerResult::CustomResult(CustomResult(Value::Array(parts))) = result else {
-        return None;
-    };
-    let members = parts.get(1..)?.as_chunks().0.iter();
-    Some(members.filter_map(|[key, text]| key.as_str().zip(text.as_str())))
+fn largest(members: &[(String, impl AsRef<str>)]) -> Option<usize> {
+    (0..members.len()).max_by_key(|position| members[*position].1.as_ref().len())
 }
 
-fn write<'a>(opening: &str, members: impl Iterator<Item = (&'a str, &'a str)> + Clone) -> String {
-    /// For the end of the message too.
-    const SPARE: usize = 16;
-    let size: usize = members.clone().map(|(key, text)| key.len() + text.len() + 4).sum();
-    let mut json = String::with_capacity(opening.len() + size + SPARE);
-    json.extend([opening, "{"]);
-    for (position, (key, text)) in members.enumerate() {
-        let key = serde_json::to_string(key).unwrap_or_default();
-        json.extend([if position > 0 { "," } else { "" }, &key, ":", text]);
+/// The keys and texts of a result that is one of ours.
+pub(crate) fn carried(result: &ServerResult) -> Option<&[Value]> {
+    match result {
+        ServerResult::CustomResult(CustomResult(Value::Array(parts))) => parts.get(1..),
+        _ => None,
     }
-    json + "}"
+}
+
+impl Members<'_> {
+    /// `text` is what they were read from.
+    pub fn cut(mut self, text: &str) -> Cutting {
+        let largest = largest(&self.0).map(|position| {
+            let member = take(&mut self.0[position].1);
+            let start = member.as_ptr().addr() - text.as_ptr().addr();
+            (position, start..start + member.len())
+        });
+        Cutting { object: self.into(), largest }
+    }
+}
+
+impl Cutting {
+    pub fn out_of(mut self, mut text: String) -> RawObject {
+        if let Some((position, place)) = self.largest {
+            text.truncate(place.end);
+            text.drain(..place.start);
+            self.object.0[position].1 = text;
+        }
+        self.object
+    }
+}
+
+impl From<Members<'_>> for RawObject {
+    fn from(members: Members) -> Self {
+        Self(members.0.into_iter().map(|(key, text)| (key, text.to_owned())).collect())
+    }
 }
 
 impl fmt::Display for RawObject {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&write("", self.0.iter().map(|(key, text)| (&**key, &**text))))
+        f.write_str(&self.clone().between("", ""))
     }
 }
 
@@ -118,11 +165,17 @@ impl From<ServerResult> for RawObject {
 
 impl<'de> Deserialize<'de> for RawObject {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
+        Members::deserialize(deserializer).map(Self::from)
     }
 }
 
-impl<'de> Visitor<'de> for RawObject {
+impl<'de: 'a, 'a> Deserialize<'de> for Members<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Members::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Members<'de> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -131,7 +184,7 @@ impl<'de> Visitor<'de> for RawObject {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((key, text)) = map.next_entry::<String, &RawValue>()? {
-            self.0.push((key, text.get().to_owned()));
+            self.0.push((key, text.get()));
         }
         Ok(self)
     }

@@ -1,5 +1,7 @@
 //! One message as text, for a server and for a client.
 
+use std::borrow::Cow;
+
 use rmcp::{
     ErrorData, RoleClient, RoleServer,
     model::{
@@ -11,19 +13,19 @@ use rmcp::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Decoded, Malformed, RAW, RawObject, Results, decode};
+use crate::{Decoded, Malformed, RAW, RawObject, Results, decode, raw::carried};
 
 /// What differs between talking to a server and talking to a client.
 pub trait Side: ServiceRole {
     /// Writes a message, and notes how the results that follow must be read.
     fn encode(
-        message: &TxJsonRpcMessage<Self>,
+        message: TxJsonRpcMessage<Self>,
         results: &mut Results,
     ) -> serde_json::Result<Vec<u8>>;
 
     /// Reads a line. The error is the refusal to send back, if any.
     fn decode(
-        line: Result<&str, Malformed>,
+        line: Result<Cow<str>, Malformed>,
         results: Results,
     ) -> Result<RxJsonRpcMessage<Self>, Option<TxJsonRpcMessage<Self>>>;
 }
@@ -46,14 +48,11 @@ struct Params<'a> {
 }
 
 impl Side for RoleClient {
-    fn encode(
-        message: &ClientJsonRpcMessage,
-        results: &mut Results,
-    ) -> serde_json::Result<Vec<u8>> {
+    fn encode(message: ClientJsonRpcMessage, results: &mut Results) -> serde_json::Result<Vec<u8>> {
         if let JsonRpcMessage::Request(_) = message {
-            *results = Results::expected_for(message);
+            *results = Results::expected_for(&message);
         }
-        match message {
+        match &message {
             JsonRpcMessage::Request(JsonRpcRequest {
                 id,
                 request: ClientRequest::CustomRequest(sent),
@@ -62,15 +61,15 @@ impl Side for RoleClient {
                 let params = Params { meta: sent.extensions.get(), own };
                 serde_json::to_vec(&Request { jsonrpc: "2.0", id, method: &sent.method, params })
             }
-            _ => serde_json::to_vec(message),
+            _ => serde_json::to_vec(&message),
         }
     }
 
     fn decode(
-        line: Result<&str, Malformed>,
+        line: Result<Cow<str>, Malformed>,
         results: Results,
     ) -> Result<ServerJsonRpcMessage, Option<ClientJsonRpcMessage>> {
-        match line.map_or_else(Decoded::Malformed, |line| decode(line, results)) {
+        match line.map_or_else(Decoded::Malformed, |line| decode(line.into_owned(), results)) {
             // It could not read a request, and cannot say which.
             Decoded::Message(JsonRpcMessage::Error(error)) if error.id.is_none() => {
                 Malformed::reply(None, error.error.message).into_reply().ok_or(None)
@@ -83,16 +82,14 @@ impl Side for RoleClient {
 }
 
 impl Side for RoleServer {
-    fn encode(message: &ServerJsonRpcMessage, _: &mut Results) -> serde_json::Result<Vec<u8>> {
-        let JsonRpcMessage::Response(response) = message else {
-            return serde_json::to_vec(message);
+    fn encode(message: ServerJsonRpcMessage, _: &mut Results) -> serde_json::Result<Vec<u8>> {
+        let response = match message {
+            JsonRpcMessage::Response(response) if carried(&response.result).is_some() => response,
+            other => return serde_json::to_vec(&other),
         };
         let id = serde_json::to_string(&response.id)?;
         let opening = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":"#);
-        let Some(line) = RawObject::written(&response.result, &opening) else {
-            return serde_json::to_vec(message);
-        };
-        let mut line = (line + "}").into_bytes();
+        let mut line = RawObject::from(response.result).between(&opening, "}").into_bytes();
         // An HTTP server may indent its JSON. There, a line break is only ever white space.
         if memchr::memchr2(b'\n', b'\r', &line).is_some() {
             line.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|it| *it = b' ');
@@ -101,7 +98,7 @@ impl Side for RoleServer {
     }
 
     fn decode(
-        line: Result<&str, Malformed>,
+        line: Result<Cow<str>, Malformed>,
         _: Results,
     ) -> Result<ClientJsonRpcMessage, Option<ServerJsonRpcMessage>> {
         let Malformed { id, cause, .. } = match line {

@@ -18,7 +18,7 @@ use tokio::{
 };
 use tokio_util::sync::DropGuard;
 
-use crate::{LineTransport, Results, Shortcut, Side, answer_to, cancelled, lines::write_line};
+use crate::{LineTransport, Results, Shortcut, Side, answer_to, cancelled};
 
 type Reader = Box<dyn AsyncRead + Unpin + Send>;
 type Writer = Box<dyn AsyncWrite + Unpin + Send>;
@@ -79,12 +79,12 @@ impl Stdio {
             self.stops.reserve(self.stops.len());
         }
         self.stops.push((id.clone(), stop.clone().drop_guard()));
-        let (writer, stop) = (self.lines.writer.clone(), stop.drop_guard());
+        let (sender, stop) = (self.lines.sender(), stop.drop_guard());
         tokio::spawn(async move {
             let (outcome, _under_way) = (answer.await, under_way);
             if !stop.token().is_cancelled() {
-                let line = RoleServer::encode(&answer_to(id, outcome), &mut Results::Typed);
-                let _ = write_line(writer, line).await;
+                let line = RoleServer::encode(answer_to(id, outcome), &mut Results::Typed);
+                let _ = sender.send(line).await;
             }
         });
         true

@@ -86,7 +86,7 @@ pub(super) fn events(
     let events = bounded_events(response).map(move |event| {
         let (event, decoded) = match event {
             Ok(mut event) => {
-                let decoded = event.data.take().map(|data| decode(&data, results));
+                let decoded = event.data.take().map(|data| decode(data, results));
                 (event, decoded.unwrap_or(Decoded::Noise))
             }
             Err(cut) if cut.is_oversized && request.is_some() => {

@@ -103,7 +103,7 @@ impl StreamableHttpClient for HttpClient {
             ));
         }
         let is_json = has_type(&response, JSON_MIME_TYPE);
-        match decode(&body::whole(response).await?, results) {
+        match decode(body::whole(response).await?, results) {
             Decoded::Message(message) => {
                 Ok(Posted::Json(body::addressed(message, Some(&sent.id)), session))
             }
@@ -163,7 +163,7 @@ fn refusal(
     in_session: bool,
     sent: Option<&JsonRpcRequest<ClientRequest>>,
 ) -> Result<ServerJsonRpcMessage, HttpError> {
-    let error = match decode(body, Results::Raw) {
+    let error = match decode(body.to_owned(), Results::Raw) {
         Decoded::Message(ServerJsonRpcMessage::Error(error)) => Some(error),
         _ => None,
     };

@@ -95,7 +95,7 @@ impl Transport<RoleClient> for SseTransport {
             });
             let Sse { event, data, .. } = event.ok()?;
             if let Some(data) = data.filter(|_| matches!(event.as_deref(), None | Some("message")))
-                && let Ok(message) = <RoleClient as Side>::decode(Ok(&data), self.results)
+                && let Ok(message) = <RoleClient as Side>::decode(Ok(data.into()), self.results)
             {
                 return Some(message);
             }
