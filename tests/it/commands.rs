@@ -92,6 +92,7 @@ fn the_demo_counts_what_it_shows() {
     let output = home.ok(&["demo", "--config", "config.toml"]);
     let lines: Vec<&str> = output.lines().filter(|line| !line.starts_with('{')).collect();
     assert_snapshot!(lines.join("\n"));
+    assert!(!home.ok(&["log"]).contains("get-sum"));
 }
 
 #[test]

@@ -19,11 +19,13 @@ const STEPS: [(&str, &str, &str); 3] = [
 const RESULT_LINES: usize = 6;
 
 pub async fn run(context: &Context) -> Result<ExitCode> {
-    let gateway = if context.has_own_config {
-        context.gateway()?
-    } else {
-        context.open(Config::parse("demo.toml".as_ref(), CONFIG, &context.environment)?)?
+    let mut config = match context.has_own_config {
+        true => context.config()?,
+        false => Config::parse("demo.toml".as_ref(), CONFIG, &context.environment)?,
     };
+    // Or `stats` would count these calls among the user's own.
+    config.log.max_bytes = 0;
+    let gateway = context.open(config)?;
     output::say("Starting the demo's servers. The first time, npx downloads them.");
     output::list_with_progress(&gateway, Scope::Missing).await;
     let servers = gateway.status();
