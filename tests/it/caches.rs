@@ -31,6 +31,21 @@ fn damaged_signatures_change_no_answer_and_are_saved_again() {
 }
 
 #[test]
+fn the_signatures_of_earlier_builds_do_not_pile_up() {
+    let home = shop::home();
+    home.ok(&["index"]);
+    let own = signatures(&home).remove(0);
+    for build in 0..40 {
+        let file = fs::File::create(own.with_file_name(format!("{build}.signatures"))).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    fs::remove_file(&own).unwrap();
+    home.ok(&["index"]);
+    assert_eq!(signatures(&home).len(), 16);
+    assert!(own.exists());
+}
+
+#[test]
 fn saved_signatures_follow_the_policy() {
     let home = home();
     home.catalog("s", json!([shop::plain("peek", "Looks.")])).ok(&["index"]);

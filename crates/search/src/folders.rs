@@ -1,6 +1,7 @@
 //! Index folders that never change once they have their name, so they need no lock.
 
 use std::{
+    ffi::OsStr,
     fs, io,
     io::Write,
     path::{Path, PathBuf},
@@ -11,9 +12,10 @@ use crate::Vectors;
 
 /// Change it with anything that alters an index or its vectors, other than the data files.
 const FORMAT: &str = "v3";
-/// Each config has its own index, and so has each state that a cold start passes through.
+/// Each config has its own index, and so has each state that a cold start passes through. Beside
+/// an index, each build and each policy has its own files.
 const KEPT: usize = 16;
-/// A younger folder may be another process's draft.
+/// A younger one may be another process's draft.
 const GRACE: Duration = Duration::from_secs(60);
 const USED_MARK: &str = "used";
 
@@ -43,7 +45,7 @@ impl Folder {
             // Another process may have won the race, with the same content.
             _ => {}
         }
-        prune(root);
+        prune(root, None);
         Ok(())
     }
 
@@ -69,7 +71,9 @@ impl Folder {
     pub fn save(&self, name: &str, bytes: &[u8]) -> io::Result<fs::File> {
         let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
         draft.write_all(bytes)?;
-        Ok(draft.persist(self.file(name))?)
+        let saved = draft.persist(self.file(name))?;
+        prune(&self.0, Path::new(name).extension());
+        Ok(saved)
     }
 }
 
@@ -77,18 +81,20 @@ fn vectors_name(model: &str) -> String {
     format!("{}.vectors", &blake3::hash(model.as_bytes()).to_hex()[..16])
 }
 
-/// Removes the least recently used folders. A process that has one mapped keeps its copy.
-fn prune(root: &Path) {
+/// Removes the least recently used of what has this ending. A process that has one open keeps
+/// its copy.
+fn prune(parent: &Path, ending: Option<&OsStr>) {
     let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
-    let entries = fs::read_dir(root).into_iter().flatten().flatten();
-    let mut folders: Vec<_> = entries
+    let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries
         .map(|entry| entry.path())
+        .filter(|path| path.extension() == ending)
         .filter_map(|path| Some((modified(&path.join(USED_MARK)).or(modified(&path))?, path)))
         .collect();
-    folders.sort();
-    for (used, path) in folders.iter().rev().skip(KEPT) {
+    paths.sort();
+    for (used, path) in paths.iter().rev().skip(KEPT) {
         if *used + GRACE < SystemTime::now() {
-            let _ = fs::remove_dir_all(path);
+            let _ = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
         }
     }
 }
