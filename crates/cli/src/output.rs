@@ -71,11 +71,24 @@ pub async fn list_with_progress(gateway: &Gateway, scope: Scope) {
 }
 
 /// Rows with their columns lined up.
-pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> Vec<String> {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: [usize; COLUMNS] = std::array::from_fn(|column| width(column).unwrap_or(0));
-    let line = |row: &[String; COLUMNS]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+pub fn table(rows: &[impl AsRef<[String]>]) -> Vec<String> {
+    aligned(rows, usize::MAX)
+}
+
+/// The same, with the columns from `first_figure` on lined up at the right.
+pub fn aligned(rows: &[impl AsRef<[String]>], first_figure: usize) -> Vec<String> {
+    let rows = Vec::from_iter(rows.iter().map(AsRef::as_ref));
+    let width =
+        |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let line = |row: &&[String]| {
+        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
+            if column < first_figure {
+                format!("{cell:width$}  ")
+            } else {
+                format!("{cell:>width$}  ")
+            }
+        });
         cells.collect::<String>().trim_end().to_owned()
     };
     rows.iter().map(line).collect()

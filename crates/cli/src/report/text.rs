@@ -1,6 +1,7 @@
 use toolsift_shape::text::{clip, one_line};
 
 use super::{Block, Report, Table};
+use crate::output::aligned;
 
 const WIDTH: usize = 96;
 const LONGEST_NAME: usize = 60;
@@ -38,13 +39,5 @@ fn table(table: &Table) -> String {
     let shown = |cell: &String| clip(&one_line(cell), LONGEST_NAME);
     let rows = table.rows.iter().map(|row| row.cells.iter().map(shown).collect());
     let rows: Vec<Vec<String>> = [head].into_iter().chain(rows).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: Vec<usize> = (0..table.head.len()).filter_map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
-            if column == 0 { format!("{cell:width$}") } else { format!("  {cell:>width$}") }
-        });
-        format!("{}\n", String::from_iter(cells).trim_end())
-    };
-    rows.iter().map(line).collect()
+    aligned(&rows, 1).join("\n") + "\n"
 }
