@@ -26,7 +26,7 @@ pub enum ReadError {
         "No result has this handle: it is mistyped, or has expired. Results are kept for {age}, \
          and the oldest go once they take {megabytes} MiB. Repeat the call only if that does no harm."
     )]
-    Expired { age: humantime::FormattedDuration, megabytes: usize },
+    Expired { age: String, megabytes: usize },
     #[error("The filter failed: {0}. The result is still stored.")]
     Filter(#[from] Failure),
     #[error("`offset` is past the end, which is at {0}.")]
@@ -126,6 +126,7 @@ impl Gateway {
             Ok::<_, StoreError>(stored)
         };
         let (age, megabytes) = (humantime::format_duration(keep.age), keep.bytes >> 20);
+        let age = age.to_string().replace("day", " day");
         spawn_blocking(get).await.unwrap_or(Ok(None))?.ok_or(ReadError::Expired { age, megabytes })
     }
 }
