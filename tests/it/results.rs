@@ -46,6 +46,29 @@ fn json_passes_unchanged_on_every_transport_and_in_every_pair_of_eras() {
 }
 
 #[test]
+fn a_result_keeps_its_bytes_wherever_its_bulk_lies_and_its_buffer_grows() {
+    let home = home();
+    home.configure("[results]\nmax_tokens = 0").server("stdio", &[]);
+    let _remotes = ["json", "events", "sse"].map(|kind| home.remote(kind, &["--http", kind]));
+    let mut client = home.serve();
+    for size in [(64 << 10) - 100, 64 << 10, (768 << 10) - 100, 768 << 10] {
+        let bulk = format!(r#""bulk":{}"#, json!(toolsift_testkit::records(size)));
+        for position in 0..3 {
+            let mut members = vec![r#""content":[{"type":"text","text":"é"}]"#, r#""z":1.10"#];
+            members.insert(position, &bulk);
+            let result = format!("{{{}}}", members.join(","));
+            for server in ["stdio", "json", "events", "sse"] {
+                let reply = client.call(&format!("{server}__raw"), json!({ "result": result }));
+                assert!(
+                    reply.line.ends_with(&format!(r#""result":{result}}}"#)),
+                    "{server}, {size}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn structured_content_alone_also_comes_as_text() {
     let home = home();
     home.server("s", &["--era", "modern"]);

@@ -11,7 +11,11 @@ use rmcp::{
 use tokio::time::{Instant, sleep_until};
 use toolsift_wire::{RawObject, Relayed, UNREADABLE};
 
-use crate::{CallError, Caller, connection::Connection, http::HttpError};
+use crate::{
+    CallError, Caller,
+    connection::Connection,
+    http::{Bypass, HttpError},
+};
 
 /// Progress and questions renew a timeout until this long has passed, or the timeout if that
 /// is longer.
@@ -38,7 +42,7 @@ impl Connection {
     /// `sender` is absent for a request of our own.
     pub async fn request(
         &self,
-        request: CustomRequest,
+        mut request: CustomRequest,
         limit: Duration,
         sender: Option<(&Caller, RequestMetaObject)>,
     ) -> Result<RawObject, CallError> {
@@ -47,6 +51,8 @@ impl Connection {
         let takes_turns = caller.is_some_and(|caller| self.could_confuse(caller));
         let line = self.handler.switchboard.enter(caller, takes_turns).await;
         let (lists_tools, relayed) = (request.method == "tools/list", Relayed::count());
+        let bypass = self.has_streams.then(Bypass::default);
+        bypass.iter().for_each(|bypass| drop(request.extensions.insert(bypass.clone())));
         let request = ClientRequest::CustomRequest(request);
         let sending = self.peer.send_request_with_option(request, options);
         let Ok(handle) = sending.await else { return Err(self.retired().await.into()) };
@@ -80,7 +86,7 @@ impl Connection {
             requeue().await;
         }
         match reply {
-            Ok(result) => Ok(result.into()),
+            Ok(result) => Ok(bypass.and_then(Bypass::take).unwrap_or(result).into()),
             Err(error) => Err(Box::pin(self.explain(error, lists_tools)).await),
         }
     }

@@ -5,6 +5,7 @@
 //! the result as text, a [`RawObject`]. rmcp routes it like any other, and
 //! [`LineTransport`] writes the same text out again.
 
+mod buffer;
 mod decode;
 mod era;
 pub mod headers;
@@ -17,6 +18,7 @@ mod side;
 mod stdio;
 pub mod trace;
 
+pub use buffer::{lossy, make_room};
 pub use decode::{Decoded, Malformed, Results, UNREADABLE, decode};
 pub use era::{Era, MODERN};
 pub use lines::LineTransport;

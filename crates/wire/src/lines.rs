@@ -6,14 +6,14 @@ use rmcp::{
 };
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
 
-use crate::{MAX_MESSAGE_BYTES, Malformed, Results, Side, sender::LineSender};
+use crate::{
+    MAX_MESSAGE_BYTES, Malformed, Results, Side, buffer::SMALL, lossy, make_room,
+    sender::LineSender,
+};
 
 /// How much of each end of an oversized line is kept, to find its id.
 const KEPT_END: usize = 1024;
 const READ_BUFFER: usize = 64 << 10;
-/// What a line's buffer grows to. Each step copies it into new memory, while room that it does not
-/// fill costs nothing.
-const ROOMS: [usize; 4] = [READ_BUFFER, 768 << 10, 16 << 20, MAX_MESSAGE_BYTES + 1];
 
 /// MCP's stdio framing, one message a line, with results kept as text.
 pub struct LineTransport<R, W> {
@@ -46,12 +46,9 @@ where
 
     async fn next_line(&mut self) -> Option<Result<String, Malformed>> {
         loop {
-            let length = self.line.len();
-            let end = ROOMS.into_iter().find(|room| *room > length).unwrap_or(length);
-            if length >= READ_BUFFER {
-                self.line.reserve_exact(end - length);
-            }
-            let mut reader = (&mut self.reader).take((end - length) as u64);
+            make_room(&mut self.line, 1);
+            let end = self.line.capacity().clamp(SMALL, MAX_MESSAGE_BYTES + 1);
+            let mut reader = (&mut self.reader).take((end - self.line.len()) as u64);
             let read = reader.read_until(b'\n', &mut self.line).await.ok()?;
             if self.line.ends_with(b"\n") || (read == 0 && !self.line.is_empty()) {
                 break;
@@ -62,8 +59,7 @@ where
                 self.line.drain(KEPT_END..self.line.len() - KEPT_END);
             }
         }
-        let line = String::from_utf8(std::mem::take(&mut self.line))
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        let line = lossy(std::mem::take(&mut self.line));
         if std::mem::take(&mut self.oversized) {
             return Some(Err(Malformed::new(&line, crate::too_large())));
         }

@@ -5,23 +5,26 @@ use futures::{
     stream::{self, BoxStream},
 };
 use reqwest::Response;
-use rmcp::model::{RequestId, ServerJsonRpcMessage};
+use rmcp::model::{ClientRequest, GetExtensions, JsonRpcRequest, RequestId, ServerJsonRpcMessage};
 use sse_stream::Sse;
-use toolsift_wire::{Decoded, MAX_MESSAGE_BYTES, Malformed, Relayed, Results, decode, too_large};
+use toolsift_wire::{
+    Decoded, MAX_MESSAGE_BYTES, Malformed, Relayed, Results, decode, lossy, make_room, too_large,
+};
 
-use super::{HttpError, event_reader::EventReader};
+use super::{Bypass, HttpError, event_reader::EventReader};
 
 const ERROR_BYTES: usize = 16 << 10;
 
 pub(super) async fn whole(mut response: Response) -> Result<String, HttpError> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await? {
+        make_room(&mut bytes, chunk.len());
         bytes.extend_from_slice(&chunk);
         if bytes.len() > MAX_MESSAGE_BYTES {
             return Err(HttpError::Unreadable(too_large()));
         }
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(lossy(bytes))
 }
 
 /// As much of an error's body as can explain it.
@@ -32,10 +35,11 @@ pub(super) async fn opening(mut response: Response) -> String {
     {
         bytes.extend_from_slice(&chunk);
     }
-    String::from_utf8_lossy(&bytes).into_owned()
+    lossy(bytes)
 }
 
-/// Whatever is in the response to `request` is about it. An error under another id would reach nobody, and the call would wait out its timeout.
+/// Whatever is in the response to `request` is about it. An error under another id would reach
+/// nobody, and the call would wait out its timeout.
 pub(super) fn addressed(
     message: ServerJsonRpcMessage,
     request: Option<&RequestId>,
@@ -77,12 +81,14 @@ pub(super) fn bounded_events(response: Response) -> BoxStream<'static, Result<Ss
 }
 
 /// The events of a stream, each rewritten so that rmcp's parser leaves its result as text.
-/// One that cannot be read fails `request`, the request that the stream answers.
+/// One that cannot be read fails `sent`, the request that the stream answers.
 pub(super) fn events(
     response: Response,
     results: Results,
-    request: Option<RequestId>,
+    sent: Option<&JsonRpcRequest<ClientRequest>>,
 ) -> BoxStream<'static, Result<Sse, sse_stream::Error>> {
+    let request = sent.map(|sent| sent.id.clone());
+    let bypass = sent.and_then(|sent| sent.request.extensions().get::<Bypass>().cloned());
     let events = bounded_events(response).map(move |event| {
         let (event, decoded) = match event {
             Ok(mut event) => {
@@ -95,7 +101,10 @@ pub(super) fn events(
             Err(cut) => return Err(cut.error),
         };
         let message = match decoded {
-            Decoded::Message(message) => Some(addressed(message, request.as_ref())),
+            Decoded::Message(mut message) => {
+                bypass.iter().zip(&request).for_each(|(it, id)| it.divert(&mut message, id));
+                Some(addressed(message, request.as_ref()))
+            }
             Decoded::Malformed(malformed) => {
                 Malformed { id: request.clone().or(malformed.id), ..malformed }.into_reply()
             }

@@ -4,6 +4,7 @@
 //! UTF-8, where the official clients read on.
 
 use sse_stream::Sse;
+use toolsift_wire::{lossy, make_room};
 
 #[derive(Default)]
 pub(super) struct EventReader {
@@ -16,21 +17,29 @@ pub(super) struct EventReader {
 
 impl EventReader {
     /// The events that `chunk` completes.
-    pub fn read(&mut self, chunk: &[u8]) -> Vec<Sse> {
+    pub fn read(&mut self, mut chunk: &[u8]) -> Vec<Sse> {
         let mut events = Vec::new();
-        for part in chunk.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+        while !chunk.is_empty() {
+            let length = memchr::memchr2(b'\n', b'\r', chunk).map_or(chunk.len(), |end| end + 1);
+            let part;
+            (part, chunk) = chunk.split_at(length);
             let was_after_return =
                 std::mem::replace(&mut self.is_after_return, part.ends_with(b"\r"));
             match part {
                 b"\n" if was_after_return => {}
                 [end @ .., b'\n' | b'\r'] => {
-                    self.line.extend_from_slice(end);
+                    self.hold(end);
                     events.extend(self.end_line());
                 }
-                opening => self.line.extend_from_slice(opening),
+                opening => self.hold(opening),
             }
         }
         events
+    }
+
+    fn hold(&mut self, part: &[u8]) {
+        make_room(&mut self.line, part.len());
+        self.line.extend_from_slice(part);
     }
 
     /// The size of the event so far.
@@ -39,8 +48,7 @@ impl EventReader {
     }
 
     fn end_line(&mut self) -> Option<Sse> {
-        let bytes = std::mem::take(&mut self.line);
-        let text = String::from_utf8_lossy(&bytes);
+        let mut text = lossy(std::mem::take(&mut self.line));
         let is_first = !std::mem::replace(&mut self.is_past_first_line, true);
         let line = text.strip_prefix('\u{feff}').filter(|_| is_first).unwrap_or(&text);
         if line.is_empty() {
@@ -51,7 +59,10 @@ impl EventReader {
         let Sse { event, data, id, retry } = &mut self.event;
         match (field, data.as_mut()) {
             ("data", Some(data)) => data.extend(["\n", value]),
-            ("data", None) => *data = Some(value.to_owned()),
+            ("data", None) => {
+                text.drain(..text.len() - value.len());
+                *data = Some(text);
+            }
             ("event", _) => *event = (!value.is_empty()).then(|| value.to_owned()),
             ("id", _) if !value.contains('\0') => *id = Some(value.to_owned()),
             ("retry", _) => *retry = value.trim_ascii().parse().ok().or(*retry),

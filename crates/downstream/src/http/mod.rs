@@ -2,6 +2,7 @@
 //! stay as text, and so that a failure says whether the server can have seen the request.
 
 mod body;
+mod bypass;
 mod client;
 mod error;
 mod event_reader;
@@ -35,6 +36,7 @@ use rmcp::{
 use sse_stream::Sse;
 use toolsift_wire::{Decoded, Results, decode};
 
+pub(crate) use bypass::Bypass;
 pub(crate) use client::HttpClient;
 pub(crate) use error::HttpError;
 pub use header_marks::{BadMark, check_header_marks};
@@ -97,10 +99,7 @@ impl StreamableHttpClient for HttpClient {
         let results = Results::expected_for(&message);
         let session = header(&response, HEADER_SESSION_ID).map(str::to_owned);
         if has_type(&response, EVENT_STREAM_MIME_TYPE) {
-            return Ok(Posted::Sse(
-                body::events(response, results, Some(sent.id.clone())),
-                session,
-            ));
+            return Ok(Posted::Sse(body::events(response, results, Some(sent)), session));
         }
         let is_json = has_type(&response, JSON_MIME_TYPE);
         match decode(body::whole(response).await?, results) {
