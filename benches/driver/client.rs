@@ -50,19 +50,22 @@ impl Client {
             Transport::Pipes => lines(contender, io::pipe),
             Transport::Sockets => lines(contender, UnixStream::pair),
             Transport::Http => {
-                let ((process, port), runtime) = (http::serve(contender), http::runtime());
-                let connection = runtime.block_on(http::Connection::open(port)).unwrap();
-                (process, Wire::Http(connection.into(), runtime))
+                let (process, port) = http::serve(contender);
+                return Self::over_http(process, port);
             }
         };
         let mut client = Self { wire, process, last_id: 0 };
-        if let Wire::Lines { .. } = client.wire {
-            client.request("initialize", hello());
-        }
+        client.request("initialize", hello());
         if let Wire::Lines { input, .. } = &mut client.wire {
             input.write_all(format!("{INITIALIZED}\n").as_bytes()).unwrap();
         }
         client
+    }
+
+    pub fn over_http(process: Process, port: u16) -> Self {
+        let runtime = http::runtime();
+        let connection = runtime.block_on(http::Connection::open(port)).unwrap();
+        Self { wire: Wire::Http(connection.into(), runtime), process, last_id: 0 }
     }
 
     /// The time that the request took, and its result.

@@ -10,7 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::Options;
+use crate::{Options, http::TOKEN};
 
 /// The one server that is called, beside the catalogue's, and its one tool.
 pub const SERVER: &str = "bench";
@@ -120,6 +120,19 @@ impl Stage {
         for (name, settings) in CONFIGS {
             self.write(&format!("{name}.toml"), format!("{settings}\n{tables}"));
         }
+    }
+
+    /// Like the others, but with the called server at `port`.
+    pub fn write_remote_configs(&self, port: u16) {
+        let read = |name| fs::read_to_string(self.folder.join(name)).unwrap();
+        let headers = json!({ "Authorization": format!("Bearer {TOKEN}") });
+        let server = json!({ "url": format!("http://127.0.0.1:{port}/mcp"), "headers": headers });
+        let mut theirs: Value = serde_json::from_str(&read("servers.json")).unwrap();
+        theirs["mcpServers"][SERVER] = server.clone();
+        self.write("remote.json", theirs);
+        let mut ours: toml::Table = read("whole.toml").parse().unwrap();
+        ours["servers"][SERVER] = toml::Value::try_from(server).unwrap();
+        self.write("remote.toml", ours);
     }
 
     pub fn toolsift(&self, config: &str) -> Command {

@@ -72,7 +72,7 @@ impl Judge<'_> {
 
 pub fn judge(report: &Report) -> Vec<Target> {
     let mut judge = Judge { report, targets: Vec::new() };
-    for transport in ["pipes", "sockets", "HTTP"] {
+    for transport in ["pipes", "sockets", "HTTP", "remote server"] {
         let table = format!("call, {transport}");
         for measure in ["added p50", "added p99"] {
             judge.ratio(&table, measure, OURS, COMPRESSOR, AtMost(0.5));

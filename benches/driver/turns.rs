@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+#[derive(Clone, Copy)]
 pub struct Turns {
     pub rounds: usize,
     /// Samples in a turn. With several, work that is put off after one delays the same contender.

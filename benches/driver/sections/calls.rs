@@ -8,6 +8,7 @@ use super::Run;
 use crate::{
     client::{Client, Transport},
     contender::Contender,
+    http,
     turns::Turns,
 };
 
@@ -15,27 +16,54 @@ pub const SMALL: usize = 256;
 
 type Runner<'a> = (&'a Contender, Client);
 
+/// Its title, the bytes of its result, and how it is taken.
+type Size = (&'static str, usize, Turns);
+
 impl Run<'_> {
     pub fn small_calls(&mut self, transport: Transport) {
-        let turns =
-            Turns { rounds: self.options.amount(400), burst: 20, budget: self.options.pause(3) };
-        self.calls(transport, &[("call", SMALL, turns)]);
+        self.local_calls(transport, &[self.small()]);
     }
 
     pub fn large_calls(&mut self, transport: Transport) {
-        let turns = |rounds| Turns {
-            rounds: self.options.amount(rounds),
-            burst: 1,
-            budget: self.options.pause(2),
-        };
-        let sizes = [("1 MB", 1_000_000, turns(100)), ("10 MB", 10_000_000, turns(20))];
-        self.calls(transport, if self.options.smoke { &sizes[..1] } else { &sizes });
+        self.local_calls(transport, &self.large());
     }
 
-    fn calls(&mut self, transport: Transport, sizes: &[(&str, usize, Turns)]) {
-        let able =
-            self.contenders.iter().filter(|it| transport != Transport::Http || it.serves_http());
-        let mut runners: Vec<Runner> = able.map(|it| (it, Client::start(it, transport))).collect();
+    /// The direct connection is to the server that the others reach.
+    pub fn remote_calls(&mut self) {
+        let contenders = std::mem::take(&mut self.contenders);
+        let (direct, proxies) = contenders.split_first().unwrap();
+        let (server, port) = http::serve(direct);
+        self.stage.write_remote_configs(port);
+        let proxies = proxies.iter().map(|it| (it, Client::start(it, Transport::Pipes)));
+        let runners = proxies.chain([(direct, Client::over_http(server, port))]).collect();
+        self.calls("remote server", runners, &[vec![self.small()], self.large()].concat());
+    }
+
+    fn small(&self) -> Size {
+        let (rounds, budget) = (self.options.amount(400), self.options.pause(3));
+        ("call", SMALL, Turns { rounds, burst: 20, budget })
+    }
+
+    fn large(&self) -> Vec<Size> {
+        let budget = self.options.pause(2);
+        let turns = |rounds| Turns { rounds: self.options.amount(rounds), burst: 1, budget };
+        let mut sizes = vec![("1 MB", 1_000_000, turns(100))];
+        sizes.extend((!self.options.smoke).then(|| ("10 MB", 10_000_000, turns(20))));
+        sizes
+    }
+
+    fn local_calls(&mut self, transport: Transport, sizes: &[Size]) {
+        let contenders = std::mem::take(&mut self.contenders);
+        let able = contenders.iter().filter(|it| transport != Transport::Http || it.serves_http());
+        self.calls(
+            transport.name(),
+            able.map(|it| (it, Client::start(it, transport))).collect(),
+            sizes,
+        );
+        self.contenders = contenders;
+    }
+
+    fn calls(&mut self, route: &str, mut runners: Vec<Runner>, sizes: &[Size]) {
         for (title, size, turns) in sizes {
             let expected = records(*size);
             let call =
@@ -45,7 +73,7 @@ impl Run<'_> {
             sleep(self.options.pause(1) / 2);
             let times = turns.take(&mut runners, call);
 
-            let table = format!("{title}, {}", transport.name());
+            let table = format!("{title}, {route}");
             let direct = runners.iter().position(|(contender, _)| contender.name == "direct");
             let direct = direct.map(|runner| times[runner].percentiles()).unwrap_or_default();
             for ((contender, _), times) in runners.iter().zip(&times) {

@@ -17,6 +17,8 @@ pub enum Section {
     Calls,
     /// The time added to results of 1 MB and 10 MB
     Large,
+    /// Both of those, where the server is reached over HTTP
+    Remote,
     /// From a warm start to the first useful reply
     Start,
     /// The time of a search
@@ -51,6 +53,7 @@ impl Section {
                     run.large_calls(transport);
                 }
             }
+            Self::Remote => run.remote_calls(),
             Self::Start => run.start("start"),
             Self::Search => run.search("search"),
             Self::Memory => run.memory("memory"),

@@ -12,6 +12,7 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
     routing::post,
+    serve::ListenerExt,
 };
 use futures::{StreamExt, channel::mpsc};
 use serde_json::{Value, json};
@@ -32,6 +33,7 @@ pub async fn serve(fixture: Arc<Fixture>) -> io::Result<()> {
         .layer(middleware::from_fn_with_state(fixture.clone(), admit))
         .merge(oauth::routes(&origin, &fixture))
         .layer(DefaultBodyLimit::disable());
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     axum::serve(listener, routes.with_state(fixture)).await
 }
 
