@@ -41,7 +41,8 @@ pub(super) fn clean(event: &mut Event, snapshot: &Snapshot) {
     };
     if !is_name {
         let longest = if event.kind == Kind::Search { KEPT } else { LONGEST_NAME };
-        event.subject = clip(&redacted(&event.subject, snapshot), longest);
+        let subject = redacted(&event.subject, snapshot);
+        event.subject = clip(&snapshot.settings.masker.mask(&subject), longest);
     }
     let kept = |taken: String, is_escaped: bool| {
         let mut text = redacted(&taken, snapshot);
