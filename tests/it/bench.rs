@@ -19,6 +19,22 @@ fn a_small_config_is_told_that_it_gains_nothing() {
 }
 
 #[test]
+fn a_server_that_is_down_is_named() {
+    let home = home();
+    let file = home.write("s.json", json!({ "tools": [shop::plain("a", "Does.")] }).to_string());
+    home.server("s", &["--catalog", file.to_str().unwrap()]).ok(&["index"]);
+    std::fs::remove_file(file).unwrap();
+    let free = ["--cache-read", "0", "--output-price", "0"];
+    let receipt = home.ok(&[&["bench", "--budget", "5000"], &free[..]].concat());
+    assert!(receipt.contains("Down, so counted as last listed: s."), "{receipt}");
+    assert!(!receipt.contains("NaN"), "{receipt}");
+
+    let home = crate::home();
+    home.server("t", &["--fault", "exit-at-start"]);
+    assert!(home.fails(&["bench"]).contains("no tools to count\n  t: it exited with status 3"));
+}
+
+#[test]
 fn counts_are_exact_and_a_large_catalogue_gains() {
     let home = home();
     let tool = |n| shop::plain(&format!("get_item{n}"), &"Gets an item, or 在庫. ".repeat(20));

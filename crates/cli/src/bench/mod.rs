@@ -27,6 +27,8 @@ pub struct Receipt {
     heaviest_tools: Vec<Tool>,
     /// The servers that should have been counted, but have no listing.
     pub not_counted: Vec<String>,
+    /// Those that are down, and are counted as they last listed themselves.
+    from_last_listing: Vec<String>,
     search_replies: Replies,
     session: Session,
     direct: Priced,
@@ -95,8 +97,10 @@ impl Receipt {
         let mut tools = Vec::from_iter(&tokens.tools);
         tools.sort_by_key(|(_, tokens)| Reverse(tokens));
         let heaviest = tools.iter().take(top);
-        let unlisted = gateway.status().into_iter();
-        let unlisted = unlisted.filter(|it| it.listed_at.is_none() && it.state != State::Disabled);
+        let (listed, mut unlisted): (Vec<_>, Vec<_>) =
+            gateway.status().into_iter().partition(|server| server.listed_at.is_some());
+        unlisted.retain(|server| server.state != State::Disabled);
+        let down = listed.into_iter().filter(|it| it.state == State::Failed && it.tools > 0);
 
         let replies = Replies::measure(gateway, &tokens, queries)?;
         let names = String::from_iter(tokens.tools.iter().flat_map(|(it, _)| [it.name(), "\n"]));
@@ -115,7 +119,8 @@ impl Receipt {
             heaviest_tools: heaviest
                 .map(|(tool, tokens)| Tool { name: tool.name().to_owned(), tokens: *tokens })
                 .collect(),
-            not_counted: unlisted.map(|server| server.name).collect(),
+            not_counted: unlisted.into_iter().map(|server| server.name).collect(),
+            from_last_listing: down.map(|server| server.name).collect(),
             search_replies: replies,
             session: session.settled(),
             deferred: priced(tokens.count(&names), Some(tokens.direct / tools.len().max(1))),

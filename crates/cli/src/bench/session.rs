@@ -15,10 +15,10 @@ pub struct Session {
     #[arg(long, value_name = "USD", default_value_t = 3.0, value_parser = positive)]
     pub price: f64,
     /// Dollars for a million output tokens [default: 5 times --price]
-    #[arg(long, value_name = "USD", value_parser = positive)]
+    #[arg(long, value_name = "USD", value_parser = may_be_free)]
     output_price: Option<f64>,
     /// The price of a cached token, as a multiple of --price
-    #[arg(long, value_name = "X", default_value_t = 0.1, value_parser = positive)]
+    #[arg(long, value_name = "X", default_value_t = 0.1, value_parser = may_be_free)]
     pub cache_read: f64,
     /// The price of a token that enters the cache, likewise
     #[arg(long, value_name = "X", default_value_t = 1.25, value_parser = positive)]
@@ -43,6 +43,11 @@ pub struct Session {
 fn positive(text: &str) -> Result<f64, &'static str> {
     let number = text.parse().ok().filter(|number| (1e-6..=1e6).contains(number));
     number.ok_or("give a number from 0.000001 to 1000000")
+}
+
+fn may_be_free(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse().ok().filter(|number| (0.0..=1e6).contains(number));
+    number.ok_or("give a number from 0 to 1000000")
 }
 
 fn within(least: u64, most: u64) -> clap::builder::RangedU64ValueParser<usize> {

@@ -26,10 +26,14 @@ impl Receipt {
                 self.tokenizer,
             )),
         ];
-        blocks.extend(self.not_counted.first().map(|_| {
-            let names = self.not_counted.join(", ");
-            Block::Text(format!("Not listed, so not counted: {names}. `toolsift doctor` says why."))
-        }));
+        let doubts = [
+            ("Not listed, so not counted", &self.not_counted),
+            ("Down, so counted as last listed", &self.from_last_listing),
+        ];
+        for (doubt, servers) in doubts.into_iter().filter(|(_, servers)| !servers.is_empty()) {
+            let names = servers.join(", ");
+            blocks.push(Block::Text(format!("{doubt}: {names}. `toolsift doctor` says why.")));
+        }
         let curve = |(name, it): (_, &Priced)| (name, self.session.costs(it.setup, Caching::On));
         blocks.extend([
             Block::Heading("What a session costs"),

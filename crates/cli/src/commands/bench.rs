@@ -1,6 +1,6 @@
 use std::{num::NonZero, path::PathBuf, process::ExitCode};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use toolsift_gateway::Scope;
 
 use crate::{
@@ -38,11 +38,16 @@ impl Bench {
         // A budget is held against what the servers list today.
         let scope = if self.budget.is_some() { Scope::All } else { Scope::Missing };
         output::list_with_progress(&gateway, scope).await;
-        ensure!(
-            gateway.status().iter().any(|server| server.tools > 0),
-            "there are no tools to count\n  help: `toolsift import` brings in your servers, and \
-             `toolsift doctor` checks them"
-        );
+        let servers = gateway.status();
+        if servers.iter().all(|server| server.tools == 0) {
+            let reasons = servers.iter().filter_map(|it| Some((&it.name, it.reason.as_ref()?)));
+            let reasons = reasons.map(|(name, reason)| format!("\n  {name}: {reason}"));
+            bail!(
+                "there are no tools to count{}\n  help: `toolsift import` brings in your servers, \
+                 and `toolsift doctor` checks them",
+                String::from_iter(reasons)
+            );
+        }
         let spinner = output::spinner("counting tokens".to_owned());
         let receipt = Receipt::new(&gateway, &self.session, queries, self.top.get())?;
         drop(spinner);
