@@ -99,6 +99,21 @@ fn arguments_and_results_are_kept_on_request_redacted_and_cut() {
 }
 
 #[test]
+fn queries_are_masked_unlisted_names_are_logged_and_a_server_is_found_by_its_key() {
+    let home = home();
+    home.server("my.db", &[]).configure("[mask]\nemails = true");
+    let mut client = home.serve();
+    client.search("mail canary@a.test");
+    client.call("my-db__echo", json!({})).text();
+    client.request("tools/call", json!({ "name": "my-db__echo" }));
+    client.close();
+    let query = entries(&home, &["--kind", "search"]).remove(0);
+    assert!(query["subject"].as_str().unwrap().starts_with("mail [EMAIL_"), "{query}");
+    let calls = entries(&home, &["--kind", "call", "--server", "my.db"]);
+    assert_eq!(Vec::from_iter(calls.iter().map(|it| &it["outcome"])), ["ok", "unknown_tool"]);
+}
+
+#[test]
 fn follow_shows_each_new_entry_and_ends_with_its_reader() {
     let home = home();
     home.server("s", &[]).ok(&["search", "first"]);

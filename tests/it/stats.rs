@@ -2,6 +2,7 @@
 
 use insta::assert_snapshot;
 use serde_json::{Value, json};
+use toolsift_testkit::{Client, Era};
 
 use crate::{
     call_log::{replaced, rows},
@@ -37,4 +38,22 @@ fn stats_says_where_tokens_went_and_its_lines_can_be_pasted() {
     let servers = config.split_once('\n').unwrap().1;
     home.write("config.toml", format!("{pin}\n{servers}{unused}\n{contract}\n"));
     assert_eq!(advice(), ["", "", ""]);
+}
+
+#[test]
+fn no_contract_is_suggested_where_it_would_do_nothing() {
+    let home = home();
+    home.server("s", &[]).ok(&["index"]);
+    let mut searching = home.serve();
+    let mut passing = Client::start(home.command(&["serve", "--passthrough"]), Era::Legacy);
+    for _ in 0..2 {
+        relayed(&mut searching, &text(&"[note] Plain words. ".repeat(500)), None).text();
+        let result = json!({ "content": [{ "type": "text", "text": rows(200) }] });
+        passing.tool("raw", json!({ "result": result.to_string() })).text();
+    }
+    searching.close();
+    passing.close();
+    let stats: Value = serde_json::from_str(&home.ok(&["stats", "--json"])).unwrap();
+    assert_eq!((&stats["tools"][0]["count"], &stats["worth_a_contract"]), (&json!(4), &json!([])));
+    assert_eq!(home.ok(&["stats", "--since", "0s"]).trim(), "The log has no entry that recent.");
 }

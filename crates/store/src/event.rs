@@ -24,6 +24,8 @@ pub struct Event {
     pub hits: Vec<String>,
     /// A script asked for it, so no model read what came back.
     pub is_in_script: bool,
+    /// No contract would shorten its result, which is not JSON or was passed through.
+    pub is_unshapeable: bool,
     /// Of a search with several queries, the first has those of the whole reply.
     pub tokens: Option<Tokens>,
     pub arguments: Option<String>,
@@ -65,6 +67,7 @@ impl Event {
             outcome: "ok".into(),
             hits: Vec::new(),
             is_in_script: false,
+            is_unshapeable: false,
             tokens: None,
             arguments: None,
             result: None,

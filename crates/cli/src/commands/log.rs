@@ -6,8 +6,8 @@ use std::{
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
-use toolsift_config::ConfigError;
-use toolsift_gateway::is_under;
+use toolsift_config::{Config, ConfigError};
+use toolsift_gateway::{is_under, server_names};
 use toolsift_shape::text::{clip, one_line, visible_json};
 use toolsift_store::{CallLog, Event, Kind, Position, Seek, Store, Tokens};
 
@@ -66,9 +66,12 @@ impl Since {
 }
 
 impl Log {
-    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+    pub async fn run(mut self, context: &Context) -> Result<ExitCode> {
         let settings = match context.config() {
-            Ok(config) => config.store,
+            Ok(config) => {
+                self.server = self.server.map(|key| name_of(key, &config));
+                config.store
+            }
             Err(ConfigError::Missing(_)) => None,
             Err(error) => {
                 output::say(&format!(
@@ -128,6 +131,13 @@ impl Log {
         let lines = String::from_iter(events.map(|event| write(event) + "\n"));
         Ok(lines.is_empty() || output::write(&lines)?)
     }
+}
+
+/// A server may be given by its key in the config, and the log has its name.
+fn name_of(server: String, config: &Config) -> String {
+    let keys = Vec::from_iter(config.servers.iter().map(|server| server.key.as_str()));
+    let mut names = keys.iter().zip(server_names(&keys));
+    names.find(|(key, _)| **key == server).map_or(server, |(_, name)| name)
 }
 
 fn newest(log: &dyn CallLog) -> Result<Position> {

@@ -21,6 +21,8 @@ pub struct Summary {
     tokens_are_estimates: bool,
     from: Option<String>,
     to: Option<String>,
+    #[serde(skip)]
+    has_older_entries: bool,
     sessions: usize,
     /// Of the tool list and instructions that each session starts with.
     up_front: usize,
@@ -39,11 +41,13 @@ struct Named {
 
 impl Summary {
     pub fn new(gateway: &Gateway, config: &Config, start: SystemTime) -> Result<Self> {
-        let mut tally = Tally::default();
+        let (mut tally, mut has_older_entries) = (Tally::default(), false);
         for entry in gateway.call_log()?.scan(Seek::OLDEST) {
             let (_, event) = entry?;
             if event.at >= start {
                 tally.add(event);
+            } else {
+                has_older_entries = true;
             }
         }
         let time = |time| humantime::format_rfc3339_seconds(time).to_string();
@@ -52,6 +56,7 @@ impl Summary {
             tokens_are_estimates: true,
             from: tally.span.map(|(first, _)| time(first)),
             to: tally.span.map(|(_, last)| time(last)),
+            has_older_entries,
             sessions: tally.sessions,
             up_front: estimate_tokens(&(ours + &gateway.instructions())),
             sources: ranked(tally.sources.iter().map(|(name, usage)| (*name, usage))),

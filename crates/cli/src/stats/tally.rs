@@ -27,7 +27,7 @@ pub struct Use {
 #[derive(Default)]
 pub struct ToolUse {
     pub all: Use,
-    /// Calls that succeeded outside scripts, which a contract would shape.
+    /// Calls that returned JSON outside scripts, which a contract would shape.
     pub shapeable: Use,
     /// How often a model searched for it and then called it.
     pub sought: usize,
@@ -81,7 +81,8 @@ impl Tally {
             let tool = self.tools.entry(event.subject.clone()).or_default();
             tool.all.add(&event);
             tool.sought += usize::from(was_sought);
-            if event.outcome == "ok" && !event.is_in_script && event.tokens.is_some() {
+            let is_left_alone = event.is_in_script || event.is_unshapeable;
+            if event.outcome == "ok" && !is_left_alone && event.tokens.is_some() {
                 tool.shapeable.add(&event);
             }
         }

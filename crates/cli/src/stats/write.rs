@@ -10,8 +10,13 @@ const TITLE: &str = "Where the tokens went";
 impl Summary {
     pub fn report(&self, top: usize, config: &Path) -> Report {
         let Some((from, to)) = self.from.as_ref().zip(self.to.as_ref()) else {
-            let text = "The log has nothing to count. Searches and calls fill it, unless \
-                        `log.max_mb` is 0.";
+            let text = match self.has_older_entries {
+                true => "The log has no entry that recent.",
+                false => {
+                    "The log has nothing to count. Searches and calls fill it, unless \
+                     `log.max_mb` is 0."
+                }
+            };
             return Report { title: TITLE, blocks: vec![Block::Text(text.to_owned())] };
         };
         let total = |of: fn(&Named) -> usize| self.sources.iter().map(of).sum::<usize>();
@@ -25,8 +30,8 @@ impl Summary {
             ]),
             Block::Text(format!(
                 "From {} to {} UTC, in {} and any commands, {} tokens came back. After shaping \
-                 and scripts, {} were sent on. Each session also starts with {} of ours. All are \
-                 estimates of o200k tokens; other models' counts differ.",
+                 and scripts, {} were sent on. Without `--passthrough`, each session also starts \
+                 with {} of ours. All are estimates of o200k tokens; other models' counts differ.",
                 minute(from),
                 minute(to),
                 counted(self.sessions, "session"),
@@ -67,8 +72,8 @@ impl Summary {
         contracts.first()?;
         Some(section(
             "Results worth a contract",
-            "Where a result is JSON, `compact` shortens it and loses nothing. To keep only some \
-             fields, add a jq filter such as `select = \".[] | {id, title}\"`.",
+            "These return JSON. `compact` drops its empty members and writes lists as tables. To keep \
+             only some fields, add a jq filter such as `select = \".[] | {id, title}\"`.",
             &["Tool", "Mean tokens", "Calls"],
             contracts.iter().map(|it| (&it.name, vec![it.mean_tokens, it.calls])),
             contracts.iter().map(|it| &it.config),

@@ -47,7 +47,7 @@ impl Gateway {
             self.published.current().settings.masker.unmask(&mut request.arguments)?;
             let contract = self.contract(request).await?;
             let mut result = self.send(request).await?;
-            record.unshaped(&result);
+            record.unshaped(&result, request.route);
             self.shape(&mut result, &contract).await;
             Ok(result)
         };

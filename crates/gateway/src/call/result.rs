@@ -116,6 +116,16 @@ impl ToolResult {
         parts.into_iter().flatten().max_by_key(|part| part.len()).unwrap_or_default()
     }
 
+    /// Whether its text starts as an object or a list of them does. It reads no further.
+    pub(crate) fn opens_as_json(&self) -> bool {
+        const OPENING: usize = 200;
+        let blocks = self.members.text("content").unwrap_or_default();
+        let text = blocks[..blocks.floor_char_boundary(OPENING)].split_once(r#""text":"#);
+        // Line breaks and tabs are escaped there.
+        let skipped = ['"', '[', ' ', '\\', 'n', 'r', 't'];
+        text.is_some_and(|(_, text)| text.trim_start_matches(skipped).starts_with('{'))
+    }
+
     pub(crate) fn document(&self) -> Document {
         let texts = self.raw_blocks().into_iter().filter_map(text_of).map(RawValue::get);
         let texts = texts.map(|json| document::unquoted(json).unwrap_or_else(|| json.to_owned()));

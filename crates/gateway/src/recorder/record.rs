@@ -11,7 +11,8 @@ use toolsift_store::{Event, Kind};
 
 use super::{Note, Sample, privacy};
 use crate::{
-    CallFailure, Gateway, ReadError, Reader, SearchError, SearchReply, ToolResult, metrics::Tally,
+    CallFailure, Gateway, ReadError, Reader, Route, SearchError, SearchReply, ToolResult,
+    metrics::Tally,
 };
 
 static SHELL: LazyLock<Arc<str>> = LazyLock::new(|| Event::SHELL.into());
@@ -77,7 +78,7 @@ impl Gateway {
         }
     }
 
-    /// For a call to `tool` that could not even be read.
+    /// For a call to `tool` that does not get as far as the call path.
     pub(crate) fn record_refusal(&self, tool: &str, failure: &CallFailure) {
         self.record(Kind::Call, tool, Reader::Model).fail(failure);
     }
@@ -90,8 +91,9 @@ impl Record<'_> {
         }
     }
 
-    pub fn unshaped(&mut self, result: &ToolResult) {
+    pub fn unshaped(&mut self, result: &ToolResult, route: Route) {
         if let Some(note) = &mut self.note {
+            note.event.is_unshapeable = route == Route::Passthrough || !result.opens_as_json();
             note.unshaped = Some(self.gateway.recorder.sample(|read| Sample::result(result, read)));
         }
     }

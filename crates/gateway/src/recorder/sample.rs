@@ -26,7 +26,7 @@ impl Sample {
     pub fn text(text: &str, read: bool) -> Self {
         let window = |number: usize| {
             let start = (text.len() - WINDOW) / (WINDOWS - 1) * number;
-            let [start, end] = [start, start + WINDOW].map(|at| text.floor_char_boundary(at));
+            let [start, end] = [start, start + WINDOW].map(|at| boundary(text, at));
             text[start..end].to_owned()
         };
         let windows = match read {
@@ -65,6 +65,12 @@ impl Sample {
         };
         windows.map(tokens).sum()
     }
+}
+
+/// The last place up to `at` that is not within a character or a `\u` escape.
+fn boundary(text: &str, at: usize) -> usize {
+    let [earliest, at] = [at.saturating_sub(5), at].map(|at| text.floor_char_boundary(at));
+    text[earliest..at].rfind('\\').map_or(at, |escape| earliest + escape)
 }
 
 fn note_bytes(result: &ToolResult) -> usize {
@@ -120,10 +126,24 @@ mod tests {
         let rows = (0..20_000).map(|id| format!("{{\"id\": {id}, \"title\": \"café order\"}}\n"));
         let text = String::from_iter(rows);
         let sample = Sample::result(&ToolResult::text(&text), true);
-        assert!(sample.held() <= WINDOWS * (WINDOW + 3));
+        assert!(sample.held() <= WINDOWS * (WINDOW + 8));
         let ratio =
             Estimator::default().tokens("t", &sample) as f64 / estimate_tokens(&text) as f64;
         assert!((0.9..1.1).contains(&ratio), "{ratio}");
+    }
+
+    #[test]
+    fn a_text_gets_about_the_same_estimate_however_it_is_escaped() {
+        for sentence in ["Москва является столицей России. ", "東京は日本の首都である。"]
+        {
+            let text = sentence.repeat(300);
+            let escaped = String::from_iter(text.encode_utf16().map(|it| format!("\\u{it:04x}")));
+            let sample = Sample { is_json: true, ..Sample::text(&escaped, true) };
+            let ratio =
+                Estimator::default().tokens("t", &sample) as f64 / estimate_tokens(&text) as f64;
+            // A window then holds few words, and cuts two of them.
+            assert!((0.9..1.2).contains(&ratio), "{ratio}");
+        }
     }
 
     #[test]

@@ -36,7 +36,7 @@ impl Gateway {
         let mut result = self.execute(code, request).await;
         if let Ok(result) = &mut result {
             let contract = Contract::budget(&self.published.current().settings, request.reader);
-            record.unshaped(result);
+            record.unshaped(result, request.route);
             self.shape(result, &contract).await;
         }
         record.finish(&result);

@@ -83,6 +83,8 @@ impl Gateway {
             (_, CALL_READONLY_TOOL) => (CallRequest::parse(arguments), Route::ReadOnly),
             (Some(name), _) => (CallRequest::new(name, arguments), Route::Any),
             (None, _) => {
+                let unknown = CallFailure::UnknownTool { name: String::new(), near: Vec::new() };
+                self.record_refusal(tool, &unknown);
                 let message = format!(
                     "there is no such tool here. Find one with {SEARCH_TOOLS}, and pass its name \
                      to {CALL_TOOL}"

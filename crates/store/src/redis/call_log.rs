@@ -38,6 +38,8 @@ struct Record {
     identity: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     in_script: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    unshapeable: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     tokens: Option<(usize, usize)>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,6 +60,7 @@ impl Record {
             hits: event.hits,
             identity: event.identity,
             in_script: event.is_in_script,
+            unshapeable: event.is_unshapeable,
             tokens: event.tokens.map(|tokens| (tokens.before, tokens.after)),
             arguments: event.arguments,
             result: event.result,
@@ -75,6 +78,7 @@ impl Record {
             hits: self.hits,
             identity: self.identity,
             is_in_script: self.in_script,
+            is_unshapeable: self.unshapeable,
             tokens: self.tokens.map(|(before, after)| Tokens { before, after }),
             arguments: self.arguments,
             result: self.result,

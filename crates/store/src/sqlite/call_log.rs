@@ -22,12 +22,13 @@ const MIGRATIONS: &[&str] = &[
      ALTER TABLE events ADD COLUMN tokens_after INTEGER;
      ALTER TABLE events ADD COLUMN arguments TEXT;
      ALTER TABLE events ADD COLUMN result TEXT;",
+    "ALTER TABLE events ADD COLUMN unshapeable INTEGER NOT NULL DEFAULT 0;",
 ];
 
 const INSERT: &str = "
     INSERT INTO events (at, client, microseconds, kind, subject, outcome, hits, identity,
-        in_script, tokens_before, tokens_after, arguments, result)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        in_script, tokens_before, tokens_after, arguments, result, unshapeable)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 pub(crate) struct LogFile(Database);
 
@@ -57,6 +58,7 @@ impl CallLog for LogFile {
                     event.tokens.map(|tokens| tokens.after as i64),
                     event.arguments,
                     event.result,
+                    event.is_unshapeable,
                 ])?;
             }
             drop(insert);
@@ -76,7 +78,7 @@ impl CallLog for LogFile {
         };
         let query = format!(
             "SELECT id, at, client, microseconds, kind, subject, outcome, hits, identity, in_script,
-                tokens_before, tokens_after, arguments, result
+                tokens_before, tokens_after, arguments, result, unshapeable
              FROM events WHERE kind IN ('search', 'call', 'read', 'script') AND {range} LIMIT ?"
         );
         let most = i64::try_from(most).unwrap_or(i64::MAX);
@@ -101,6 +103,7 @@ fn event(row: &Row) -> rusqlite::Result<Event> {
         hits: hits.and_then(|hits| serde_json::from_str(&hits).ok()).unwrap_or_default(),
         identity: row.get(8)?,
         is_in_script: row.get(9)?,
+        is_unshapeable: row.get(14)?,
         tokens: tokens.map(|(before, after)| Tokens { before: before as _, after: after as _ }),
         arguments: row.get(12)?,
         result: row.get(13)?,
@@ -163,6 +166,7 @@ mod tests {
             kind: Kind::Read,
             identity: Some("ann".into()),
             is_in_script: true,
+            is_unshapeable: true,
             tokens: Some(Tokens { before: 9, after: 4 }),
             arguments: Some("{}".into()),
             result: Some("text".into()),
@@ -171,6 +175,31 @@ mod tests {
         let log = LogFile::open(folder.path()).unwrap();
         log.append(std::slice::from_ref(&newer), 100_000).unwrap();
         assert_eq!(all(&log, Seek::OLDEST), [search, call(1), newer]);
+    }
+
+    /// Likewise for version 2.
+    #[test]
+    fn a_log_of_version_2_opens_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let written = "
+            CREATE TABLE events (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, client TEXT NOT NULL,
+                microseconds INTEGER NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL,
+                outcome TEXT NOT NULL, hits TEXT, identity TEXT,
+                in_script INTEGER NOT NULL DEFAULT 0, tokens_before INTEGER, tokens_after INTEGER,
+                arguments TEXT, result TEXT) STRICT;
+            INSERT INTO events
+                VALUES (1, 1, 'c', 7, 'call', 'server__tool1', 'ok', NULL, 'i', 1, 9, 4, '{}', 't');
+            PRAGMA user_version = 2;";
+        Connection::open(folder.path().join("log.sqlite")).unwrap().execute_batch(written).unwrap();
+        let expected = Event {
+            identity: Some("i".into()),
+            is_in_script: true,
+            tokens: Some(Tokens { before: 9, after: 4 }),
+            arguments: Some("{}".into()),
+            result: Some("t".into()),
+            ..call(1)
+        };
+        assert_eq!(all(&LogFile::open(folder.path()).unwrap(), Seek::OLDEST), [expected]);
     }
 
     #[test]

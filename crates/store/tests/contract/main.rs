@@ -164,6 +164,7 @@ fn the_log_keeps_every_field_and_reads_both_ways(open: Open) {
         hits: vec!["a__b".into()],
         identity: Some("ann".into()),
         is_in_script: true,
+        is_unshapeable: true,
         tokens: Some(Tokens { before: 9, after: 4 }),
         arguments: Some("{}".into()),
         result: Some("text".into()),
