@@ -28,10 +28,14 @@ struct Block<'a> {
     resource: Option<Box<Block<'a>>>,
 }
 
-fn text_of(block: &RawValue) -> Option<&RawValue> {
-    let block: Block = serde_json::from_str(block.get()).ok()?;
-    block.text.or(block.resource.and_then(|resource| resource.text))
+impl<'a> Block<'a> {
+    fn text(self) -> Option<&'a RawValue> {
+        self.text.or(self.resource.and_then(|resource| resource.text))
+    }
 }
+
+/// The blocks that are not text, such as images and links.
+pub(crate) type Media = Vec<Box<RawValue>>;
 
 fn text_block(text: &str) -> Option<Box<RawValue>> {
     serde_json::value::to_raw_value(&json!({ "type": "text", "text": text })).ok()
@@ -87,11 +91,9 @@ impl ToolResult {
         self.members.set("content", &blocks);
     }
 
-    /// Puts `text` in place of all that [`Self::document`] holds. Images and links stay.
-    pub(crate) fn replace_text(&mut self, text: &str) {
-        let others = self.raw_blocks().into_iter().filter(|block| text_of(block).is_none());
-        let blocks: Vec<_> =
-            text_block(text).into_iter().chain(others.map(ToOwned::to_owned)).collect();
+    /// Puts `text` in place of the document that [`Self::parts`] gave with `media`.
+    pub(crate) fn replace_text(&mut self, text: &str, media: Media) {
+        let blocks = Vec::from_iter(text_block(text).into_iter().chain(media));
         self.members.set("content", &blocks);
         self.members.remove("structuredContent");
     }
@@ -127,20 +129,38 @@ impl ToolResult {
     }
 
     pub(crate) fn document(&self) -> Document {
-        let texts = self.raw_blocks().into_iter().filter_map(text_of).map(RawValue::get);
+        self.parts().0
+    }
+
+    pub(crate) fn parts(&self) -> (Document, Media) {
+        let mut media = Media::new();
+        // Most results are all text, and then their bulk is read once and not twice.
+        let blocks = self.members.get::<Vec<Block>>("content");
+        let texts = blocks.and_then(|blocks| blocks.into_iter().map(Block::text).collect());
+        let texts: Vec<&RawValue> = texts.unwrap_or_else(|| {
+            let texts = self.raw_blocks().into_iter().filter_map(|block| {
+                let text = serde_json::from_str(block.get()).ok().and_then(Block::text);
+                media.extend(text.is_none().then(|| block.to_owned()));
+                text
+            });
+            texts.collect()
+        });
+        let texts = texts.into_iter().map(RawValue::get);
         let texts = texts.map(|json| document::unquoted(json).unwrap_or_else(|| json.to_owned()));
         let text = texts.reduce(|text: String, next| text + "\n" + &next).unwrap_or_default();
-        document(text, self.members.text("structuredContent"))
+        (document(text, self.members.text("structuredContent")), media)
     }
 
     /// What a script gets, as JSON: the data or the text, or with an image all the blocks.
     pub(crate) fn value(&self) -> String {
-        let is_text = self.raw_blocks().into_iter().all(|block| text_of(block).is_some());
+        let (document, media) = self.parts();
         match self.members.text("content") {
-            Some(blocks) if !is_text && self.members.text("structuredContent").is_none() => {
+            Some(blocks)
+                if !media.is_empty() && self.members.text("structuredContent").is_none() =>
+            {
                 blocks.to_owned()
             }
-            _ => document::json(&self.document()),
+            _ => document::json(&document),
         }
     }
 

@@ -122,7 +122,8 @@ impl Gateway {
     }
 
     async fn reshape(&self, result: &mut ToolResult, contract: &Contract, budget: usize) {
-        let whole = Arc::new(result.document());
+        let (whole, media) = result.parts();
+        let whole = Arc::new(whole);
         let compacted = async |it: &Arc<Document>| {
             let it =
                 Some(it.clone()).filter(|it| contract.is_compact && !says_more_than_data(it))?;
@@ -166,7 +167,7 @@ impl Gateway {
                 }
             }
         };
-        result.replace_text(if text.is_empty() { "(no output)" } else { &text });
+        result.replace_text(if text.is_empty() { "(no output)" } else { &text }, media);
         result.notes.extend(note);
     }
 
