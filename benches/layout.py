@@ -56,7 +56,7 @@ def main() -> None:
     binaries = Path(sys.argv[1]).resolve()
     # With a made-up catalogue, nothing at the start runs as often as a call does.
     made_up = {name: value for name, value in os.environ.items() if name != "TOOLSIFT_CORPUS"}
-    calling = profile(binaries, made_up, "--smoke", "calls")
+    calling = profile(binaries, made_up, "--smoke", "calls", "remote")
     searching = profile(binaries, dict(os.environ), "memory")
     each_call = {pattern(name) for run in calling for name in run if run[name] >= EVERY_CALL}
     others = {pattern(name) for run in calling + searching for name in run} - each_call

@@ -37,7 +37,7 @@ pub struct Contender {
     #[serde(skip)]
     pub stage: PathBuf,
     #[serde(skip)]
-    places: Vec<(&'static str, Value)>,
+    pub places: Vec<(&'static str, Value)>,
 }
 
 impl Contender {

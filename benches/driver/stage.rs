@@ -122,11 +122,11 @@ impl Stage {
         }
     }
 
-    /// Like the others, but with the called server at `port`.
-    pub fn write_remote_configs(&self, port: u16) {
+    /// Like the others, but with the called server at `url`.
+    pub fn write_remote_configs(&self, url: &str) {
         let read = |name| fs::read_to_string(self.folder.join(name)).unwrap();
         let headers = json!({ "Authorization": format!("Bearer {TOKEN}") });
-        let server = json!({ "url": format!("http://127.0.0.1:{port}/mcp"), "headers": headers });
+        let server = json!({ "url": url, "headers": headers });
         let mut theirs: Value = serde_json::from_str(&read("servers.json")).unwrap();
         theirs["mcpServers"][SERVER] = server.clone();
         self.write("remote.json", theirs);

@@ -30,10 +30,12 @@ impl Run<'_> {
 
     /// The direct connection is to the server that the others reach.
     pub fn remote_calls(&mut self) {
-        let contenders = std::mem::take(&mut self.contenders);
+        let mut contenders = std::mem::take(&mut self.contenders);
+        let (server, port) = http::serve(&contenders[0]);
+        let url = format!("http://127.0.0.1:{port}/mcp");
+        self.stage.write_remote_configs(&url);
+        contenders.iter_mut().for_each(|it| it.places.push(("{url}", url.as_str().into())));
         let (direct, proxies) = contenders.split_first().unwrap();
-        let (server, port) = http::serve(direct);
-        self.stage.write_remote_configs(port);
         let proxies = proxies.iter().map(|it| (it, Client::start(it, Transport::Pipes)));
         let runners = proxies.chain([(direct, Client::over_http(server, port))]).collect();
         self.calls("remote server", runners, &[vec![self.small()], self.large()].concat());

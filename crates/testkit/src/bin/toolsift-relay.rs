@@ -1,4 +1,5 @@
 //! Usage: toolsift-relay COMMAND [ARGUMENT...] [--http PORT]
+//!        toolsift-relay --url URL TOKEN
 //!
 //! The least that a proxy on rmcp can do: a typed server that hands each call to a typed client,
 //! on one thread and with no checks. Benchmarks take it as the floor.
@@ -11,7 +12,8 @@ use rmcp::{
     model::{CallToolRequestParams, CallToolResponse, ServerCapabilities, ServerConfig},
     service::RequestContext,
     transport::{
-        StreamableHttpServerConfig, StreamableHttpService, io::stdio_pipes,
+        StreamableHttpClientTransport, StreamableHttpServerConfig, StreamableHttpService,
+        io::stdio_pipes, streamable_http_client::StreamableHttpClientTransportConfig,
         streamable_http_server::session::local::LocalSessionManager,
     },
 };
@@ -42,12 +44,19 @@ async fn main() -> Result<(), Box<dyn Error>> {
         [words @ .., option, port] if option == "--http" => (words, Some(port.parse()?)),
         words => (words, None),
     };
-    let (program, arguments) = words.split_first().ok_or("name the server's command")?;
-    let mut command = Command::new(program);
-    let mut server =
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    let pipes = server.stdout.take().zip(server.stdin.take()).ok_or("the server has no pipes")?;
-    let client = ().serve(pipes).await?;
+    let client = match words {
+        [option, url, token] if option == "--url" => {
+            let config = StreamableHttpClientTransportConfig::with_uri(&**url).auth_header(token);
+            ().serve(StreamableHttpClientTransport::from_config(config)).await?
+        }
+        [program, arguments @ ..] => {
+            let mut command = Command::new(program);
+            let server =
+                command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+            ().serve(server.stdout.zip(server.stdin).ok_or("the server has no pipes")?).await?
+        }
+        [] => Err("name the server's command")?,
+    };
     let relay = Relay(client.peer().clone());
     match port {
         Some(port) => serve_http(relay, port).await?,
