@@ -10,20 +10,22 @@ fn main() -> Result<(), Box<dyn Error>> {
     let script = format!("-T{}", env::current_dir()?.join(SCRIPT).display());
     let is_wanted =
         env::var("PROFILE")? == "release" && env::var("CARGO_CFG_TARGET_OS")? == "linux";
-    if is_wanted && links_with(&script)? {
+    if is_wanted && lld_reads(&script)? {
         println!("cargo::rustc-link-arg-bins={script}");
     }
     Ok(())
 }
 
-/// lld and GNU ld read such a script, but mold and gold do not.
-fn links_with(argument: &str) -> Result<bool, Box<dyn Error>> {
+/// Only lld will do: GNU ld takes many minutes over the script, and gold and mold cannot read it.
+fn lld_reads(script: &str) -> Result<bool, Box<dyn Error>> {
     let (folder, flags) = (env::var("OUT_DIR")?, env::var("CARGO_ENCODED_RUSTFLAGS")?);
     fs::write(Path::new(&folder).join("probe.rs"), "fn main() {}")?;
     let mut rustc = Command::new(env::var("RUSTC")?);
     rustc.arg(Path::new(&folder).join("probe.rs"));
     rustc.args(["--out-dir", &folder, "--target", &env::var("TARGET")?]);
-    rustc.args(flags.split_terminator('\x1f')).arg(format!("-Clink-arg={argument}"));
+    rustc.args(flags.split_terminator('\x1f'));
+    // The option changes nothing, but GNU ld refuses it.
+    rustc.args(["-Clink-arg=-Wl,--lto-O2".to_owned(), format!("-Clink-arg={script}")]);
     rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     Ok(rustc.output()?.status.success())
 }
