@@ -9,7 +9,10 @@ use std::{env, error::Error, net::Ipv4Addr, process::Stdio, sync::Arc};
 use axum::{Router, serve::ListenerExt};
 use rmcp::{
     ErrorData, Peer, RoleClient, RoleServer, ServerHandler, ServiceExt,
-    model::{CallToolRequestParams, CallToolResponse, ServerCapabilities, ServerConfig},
+    model::{
+        CallToolRequestParams, CallToolResponse, ClientConfig, ProtocolVersion, ServerCapabilities,
+        ServerConfig,
+    },
     service::RequestContext,
     transport::{
         StreamableHttpClientTransport, StreamableHttpServerConfig, StreamableHttpService,
@@ -44,16 +47,21 @@ async fn main() -> Result<(), Box<dyn Error>> {
         [words @ .., option, port] if option == "--http" => (words, Some(port.parse()?)),
         words => (words, None),
     };
+    // The version that toolsift speaks with the same servers.
+    let client = ClientConfig::default().with_protocol_version(ProtocolVersion::V_2025_11_25);
     let client = match words {
         [option, url, token] if option == "--url" => {
             let config = StreamableHttpClientTransportConfig::with_uri(&**url).auth_header(token);
-            ().serve(StreamableHttpClientTransport::from_config(config)).await?
+            // rmcp's own HTTP client would connect again for each call.
+            client
+                .serve(StreamableHttpClientTransport::with_client(reqwest::Client::new(), config))
+                .await?
         }
         [program, arguments @ ..] => {
             let mut command = Command::new(program);
             let server =
                 command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-            ().serve(server.stdout.zip(server.stdin).ok_or("the server has no pipes")?).await?
+            client.serve(server.stdout.zip(server.stdin).ok_or("the server has no pipes")?).await?
         }
         [] => Err("name the server's command")?,
     };
