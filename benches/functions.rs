@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, env, fs, path::Path};
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use serde_json::{Value, json};
 use toolsift_search::{Document, Index, Meaning, Query, Server, Synonyms, Tool, Vector, Vectors};
-use toolsift_shape::{Signature, compact, estimate_tokens};
+use toolsift_shape::{Signature, compact, count_tokens};
 use toolsift_testkit::records;
 use toolsift_wire::{Decoded, Results, decode};
 
@@ -60,7 +60,7 @@ fn results(criterion: &mut Criterion) {
         group.bench_function(id("decode"), |bench| {
             bench.iter(|| decode(line.clone(), Results::Raw))
         });
-        group.bench_function(id("estimate_tokens"), |bench| bench.iter(|| estimate_tokens(&text)));
+        group.bench_function(id("count_tokens"), |bench| bench.iter(|| count_tokens(&text)));
         group.bench_function(id("compact"), |bench| bench.iter(|| compact(&text).unwrap()));
     }
 }

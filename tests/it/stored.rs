@@ -62,7 +62,6 @@ fn a_result_within_the_budget_passes_exactly_even_when_repeated_as_structure() {
 fn the_budget_is_exact_to_the_token() {
     let file = "ubiquitous zebra, 魑魅魍魎. ".repeat(50);
     let tokens = tiktoken_rs::o200k_base().unwrap().encode_ordinary(&file).len();
-    assert!(toolsift_shape::estimate_tokens(&file) > tokens);
     for budget in [tokens, tokens - 1] {
         let home = with(&format!("[results]\nmax_tokens = {budget}"));
         let is_whole = relayed(&mut home.serve(), &text(&file), None).text() == file;
@@ -109,7 +108,7 @@ fn a_preview_stays_small_and_no_copy_slips_past_it() {
             json!({ "content": blocks, "structuredContent": structured, "_meta": { "a": 1 } });
         result["content"].as_array_mut().unwrap().push(image.clone());
         let reply = relayed(&mut client, &result, None);
-        assert!(toolsift_shape::estimate_tokens(&reply.text()) <= 1500);
+        assert!(toolsift_shape::count_tokens(&reply.text()) <= 1500);
         assert_eq!(
             reply.result(),
             &json!({ "content": [text(&reply.text())["content"][0], image], "_meta": { "a": 1 } })

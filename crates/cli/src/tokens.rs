@@ -2,15 +2,12 @@
 
 use std::num::NonZero;
 
-use anyhow::Result;
 use toolsift_gateway::{Gateway, Offered, schema_text};
-use toolsift_script::Tokenizer;
-use toolsift_shape::text::count;
+use toolsift_shape::{count_tokens, text::count};
 
 use crate::output;
 
 pub struct Tokens {
-    tokenizer: Tokenizer,
     pub tools: Vec<(Offered, usize)>,
     /// Every listed tool, loaded up front.
     pub direct: usize,
@@ -19,21 +16,16 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn of(gateway: &Gateway) -> Result<Self> {
-        let (tokenizer, tools) = (Tokenizer::load()?, gateway.offered());
-        let counts = in_parallel(&tools, |tool| tokenizer.count(&tool.schema_text()));
+    pub fn of(gateway: &Gateway) -> Self {
+        let tools = gateway.offered();
+        let counts = in_parallel(&tools, |tool| count_tokens(&tool.schema_text()));
         let ours = gateway.tools().iter().map(schema_text).collect::<Vec<_>>();
         let ours = ours.into_iter().chain([gateway.instructions()]);
-        Ok(Self {
+        Self {
             direct: counts.iter().sum(),
-            ours: ours.map(|text| tokenizer.count(&text)).sum(),
+            ours: ours.map(|text| count_tokens(&text)).sum(),
             tools: tools.into_iter().zip(counts).collect(),
-            tokenizer,
-        })
-    }
-
-    pub fn count(&self, text: &str) -> usize {
-        self.tokenizer.count(text)
+        }
     }
 
     /// The account, with what else was `spent` on our side.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use toolsift_shape::{
-    Rendered, Signature, estimate_tokens,
+    Rendered, Signature, count_tokens,
     text::{clip, first_sentence, one_line, printable, visible_json},
 };
 
@@ -26,7 +26,7 @@ pub fn render(text: &str) {
 }
 
 fn fits(Rendered { text, tokens, .. }: &Rendered, budget: usize) {
-    assert_eq!(*tokens, estimate_tokens(text) + 1);
+    assert_eq!(*tokens, count_tokens(text) + 1);
     assert!(*tokens <= budget || text == "t(…)", "over {budget}: {text}");
     assert!(is_visible(&text.replace('\n', "")), "{text:?}");
     // Only a hit's first line may look like the start of one.
@@ -39,7 +39,7 @@ fn is_visible(text: &str) -> bool {
 }
 
 pub fn prose(text: &str) {
-    let tokens = estimate_tokens(text);
+    let tokens = count_tokens(text);
     assert!(tokens >= text.len().div_ceil(128) && tokens <= 2 * text.len(), "{tokens} tokens");
     let line = one_line(text);
     assert!(is_visible(&line) && one_line(&line) == line, "{line:?}");

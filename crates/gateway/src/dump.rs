@@ -4,7 +4,7 @@ use std::{
     fs::{File, OpenOptions},
     io::{self, Write},
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::SystemTime,
 };
 
 use rmcp::{ErrorData, model::JsonObject};
@@ -12,8 +12,7 @@ use serde_json::{Value, json};
 use tokio::{sync::mpsc, task::spawn_blocking};
 use tokio_util::sync::CancellationToken;
 use toolsift_config::create_private_folder;
-use toolsift_script::count_each;
-use toolsift_shape::text::clip;
+use toolsift_shape::{count_tokens, text::clip};
 use toolsift_wire::RawObject;
 
 use crate::{Gateway, schema_text};
@@ -21,7 +20,6 @@ use crate::{Gateway, schema_text};
 /// With this many waiting to be written, replies wait too, so that none is left out.
 const BACKLOG: usize = 16;
 const MOST_BYTES: usize = 1 << 30;
-const COUNTING_TIME: Duration = Duration::from_secs(120);
 const INSTRUCTIONS: &str = "instructions";
 
 #[derive(Debug, thiserror::Error)]
@@ -112,25 +110,12 @@ impl Writer {
             if batch.is_empty() {
                 return Ok(());
             }
-            let saved = spawn_blocking(move || {
-                let saved: io::Result<Vec<_>> = batch.iter().map(|item| self.save(item)).collect();
-                (self, saved)
-            });
-            let (writer, saved) = saved.await?;
-            self = writer;
-            let (entries, texts): (Vec<_>, Vec<_>) = saved?.into_iter().unzip();
-            let counts = count_each(texts.concat(), COUNTING_TIME).await;
-            let mut counts = counts.into_iter().flatten();
-            for (mut entry, texts) in entries.into_iter().zip(texts) {
-                let tokens: Option<usize> = texts.iter().map(|_| counts.next()).sum();
-                entry["tokens"] = tokens.into();
-                self.index.write_all(format!("{entry}\n").as_bytes())?;
-            }
+            let save = move || batch.iter().try_for_each(|item| self.save(item)).map(|()| self);
+            self = spawn_blocking(save).await??;
         }
     }
 
-    /// Returns its entry for the index, and the texts to count.
-    fn save(&mut self, item: &Item) -> io::Result<(Value, Vec<String>)> {
+    fn save(&mut self, item: &Item) -> io::Result<()> {
         (self.items, self.bytes) = (self.items + 1, self.bytes + item.sent.len());
         if self.bytes > MOST_BYTES {
             return Err(io::Error::other("one run may dump 1 GiB"));
@@ -146,8 +131,9 @@ impl Writer {
             "method": item.method,
             "name": item.name,
             "bytes": item.sent.len(),
+            "tokens": item.texts().iter().map(|text| count_tokens(text)).sum::<usize>(),
         });
-        Ok((entry, item.texts()))
+        self.index.write_all(format!("{entry}\n").as_bytes())
     }
 }
 

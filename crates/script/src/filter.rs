@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
@@ -33,17 +31,6 @@ impl Filter {
         run(Job::Filter { filter: self.clone(), input: Some(input) }, Limits { memory, ..limits })
             .await
     }
-}
-
-/// Its o200k tokens. The vocabulary would double the memory of a gateway that loaded it.
-pub async fn count_tokens(text: String) -> Option<usize> {
-    count_each(vec![text], Duration::from_secs(10)).await?.pop()
-}
-
-/// Likewise for several texts, with one worker.
-pub async fn count_each(texts: Vec<String>, time: Duration) -> Option<Vec<usize>> {
-    let limits = Limits { time, memory: 256 << 20 };
-    serde_json::from_str(&run(Job::Count(texts), limits).await.ok()?).ok()
 }
 
 async fn run(job: Job, limits: Limits) -> Result<String, Failure> {

@@ -9,15 +9,13 @@ mod filter;
 mod host;
 mod message;
 mod process;
-mod tokenizer;
 mod worker;
 
 use std::time::Duration;
 
-pub use filter::{Filter, count_each, count_tokens};
+pub use filter::Filter;
 pub use host::{Outcome, Script};
 pub use message::Request;
-pub use tokenizer::{NoTokenizer, Tokenizer};
 pub use worker::work;
 
 /// The argument that makes the program call [`work`].

@@ -22,7 +22,6 @@ pub(crate) enum Job {
         filter: Filter,
         input: Option<String>,
     },
-    Count(Vec<String>),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,12 +8,9 @@
 //! ]}
 //! ```
 
-use std::collections::HashMap;
-
 use crate::{
-    estimate_tokens,
+    count_tokens, fits,
     json::{collection, minify},
-    pieces::pieces,
     tree::Node,
 };
 
@@ -32,28 +29,8 @@ pub fn compact(json: &str) -> Option<String> {
     let minified = minify(collection(json)?)?;
     let mut text = String::new();
     write(&Node::read(&mut minified.as_str(), 0)?, &mut text);
-    Some(if text.len() < minified.len() && costs_no_more(&text, &minified) {
-        text
-    } else {
-        minified
-    })
-}
-
-/// Two estimates cannot be compared, as each errs by its own amount. But pieces that are in both
-/// texts cancel out, and any other costs at least one token and at most its estimate.
-fn costs_no_more(text: &str, other: &str) -> bool {
-    let mut counts: HashMap<&str, [usize; 2]> = HashMap::new();
-    for (side, text) in [text, other].into_iter().enumerate() {
-        pieces(text).for_each(|piece| counts.entry(piece).or_default()[side] += 1);
-    }
-    let (mut added, mut removed) = (0, 0);
-    for (piece, [ours, theirs]) in counts {
-        match ours > theirs {
-            true => added += (ours - theirs) * estimate_tokens(piece),
-            false => removed += theirs - ours,
-        }
-    }
-    added <= removed
+    let is_smaller = text.len() < minified.len() && fits(&text, count_tokens(&minified));
+    Some(if is_smaller { text } else { minified })
 }
 
 fn write(node: &Node, out: &mut String) {

@@ -9,9 +9,9 @@ use std::{cell::OnceCell, collections::HashSet};
 use serde_json::value::RawValue;
 
 use crate::{
+    fits,
     json::{collection, take},
     text::count,
-    tokens::estimate_up_to,
 };
 
 /// No more of a collection's entries are remembered, or searched for further keys.
@@ -61,7 +61,7 @@ pub(crate) fn excerpt(text: &str, tokens: usize) -> Option<String> {
         let text = format!("{kind}, {}:\n", count(text.len(), "byte"));
         let mut writer = Writer { text, limits, most_bytes: tokens.saturating_mul(8) };
         writer.value(&root, 0)?;
-        estimate_up_to(&writer.text, tokens).map(|_| writer.text)
+        fits(&writer.text, tokens).then_some(writer.text)
     };
     let mut limits = Limits { depth: 0, keys: 1, items: 1, bytes: 12 };
     let mut best = attempt(limits)?;

@@ -1,7 +1,7 @@
 //! What the model reads. Everything here is a pure function.
 //!
 //! A [`Signature`] writes a tool's JSON Schema in a notation like TypeScript's, at the most
-//! detail that fits a number of tokens. [`estimate_tokens`] is the measure.
+//! detail that fits a number of tokens. [`count_tokens`] is the measure.
 //!
 //! A schema is read once (`read`) into `types`, which `notation` writes at any `detail`,
 //! and [`typescript`] as a module.
@@ -32,6 +32,6 @@ pub use compact::{COMPACT_LEGEND, compact};
 pub use fitting::fitting;
 pub use preview::preview;
 pub use signature::{Rendered, Signature};
-pub use tokens::estimate_tokens;
+pub use tokens::{TOKENIZER, count_tokens, fits};
 pub use typescript::typescript;
 pub use visible::strip_hidden;

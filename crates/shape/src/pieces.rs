@@ -1,5 +1,19 @@
-//! Text split as the o200k tokenizer splits it before merging: exactly for ASCII, and as
-//! nearly as the standard library's character classes allow for the rest.
+//! Text split as the o200k tokenizer's regular expression splits it before merging.
+
+use unicode_general_category::{GeneralCategory::*, get_general_category};
+
+use Class::*;
+
+#[derive(PartialEq)]
+enum Class {
+    Capital,
+    Small,
+    Caseless,
+    /// It goes on a word, and also on a run of punctuation.
+    Accent,
+    Digit,
+    Other,
+}
 
 pub(crate) fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
@@ -12,30 +26,30 @@ pub(crate) fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
 
 /// Capitals, then small letters, with the space or mark before and a contraction after.
 fn word(text: &str) -> Option<usize> {
-    let leads = |c: char| !is_letter(c) && !c.is_numeric() && !matches!(c, '\r' | '\n');
+    let leads = |c: char| class(c) == Other && !matches!(c, '\r' | '\n');
     let letters = text.strip_prefix(leads).unwrap_or(text);
-    let capitals = run(letters, |c| is_letter(c) && !c.is_lowercase());
-    let small = run(&letters[capitals..], |c| is_letter(c) && !c.is_uppercase());
+    let capitals = run(letters, |c| matches!(class(c), Capital | Caseless | Accent));
+    let small = run(&letters[capitals..], |c| matches!(class(c), Small | Caseless | Accent));
     // A letter without case counts as small where no small one follows.
-    let length = match letters[..capitals + small].trim_end_matches(char::is_uppercase).len() {
+    let length = match letters[..capitals + small].trim_end_matches(|c| class(c) == Capital).len() {
         0 => some(capitals)?,
         length => length,
     };
     let follows = |ending: &&str| {
         letters[length..].get(..ending.len()).is_some_and(|next| next.eq_ignore_ascii_case(ending))
     };
-    let contraction = ["'s", "'t", "'re", "'ve", "'m", "'ll", "'d"].into_iter().find(follows);
+    let contraction = ["'s", "'ſ", "'t", "'re", "'ve", "'m", "'ll", "'d"].into_iter().find(follows);
     Some(text.len() - letters.len() + length + contraction.map_or(0, str::len))
 }
 
 fn digits(text: &str) -> Option<usize> {
-    some(text.chars().take(3).take_while(|c| c.is_numeric()).map(char::len_utf8).sum())
+    some(text.chars().take(3).take_while(|c| class(*c) == Digit).map(char::len_utf8).sum())
 }
 
 /// Punctuation, with the space before and the line breaks after.
 fn marks(text: &str) -> Option<usize> {
     let start = usize::from(text.starts_with(' '));
-    let is_mark = |c: char| !c.is_whitespace() && !is_letter(c) && !c.is_numeric();
+    let is_mark = |c: char| !c.is_whitespace() && matches!(class(c), Other | Accent);
     let end = start + some(run(&text[start..], is_mark))?;
     Some(end + run(&text[end..], |c| matches!(c, '\r' | '\n' | '/')))
 }
@@ -51,8 +65,15 @@ fn spaces(text: &str) -> Option<usize> {
     })
 }
 
-fn is_letter(c: char) -> bool {
-    (c.is_alphabetic() && !c.is_numeric()) || matches!(c, '\u{300}'..='\u{36f}')
+fn class(c: char) -> Class {
+    match get_general_category(c) {
+        UppercaseLetter | TitlecaseLetter => Capital,
+        LowercaseLetter => Small,
+        ModifierLetter | OtherLetter => Caseless,
+        NonspacingMark | SpacingMark | EnclosingMark => Accent,
+        DecimalNumber | LetterNumber | OtherNumber => Digit,
+        _ => Other,
+    }
 }
 
 fn run(text: &str, belongs: impl Fn(char) -> bool) -> usize {

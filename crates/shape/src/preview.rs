@@ -1,19 +1,14 @@
 //! What a model is shown of a result that is too large to pass.
 
-use crate::{estimate_tokens, excerpt::excerpt, fitting, text::count, tokens::estimate_up_to};
+use crate::{count_tokens, excerpt::excerpt, fits, fitting, text::count};
 
-/// `text` within `tokens` by the estimate: all of it if it fits, else the shape, counts and first
+/// `text` within `tokens`: all of it if it fits, else the shape, counts and first
 /// rows of JSON or JSON lines, else its head and tail. Every cut is marked with `…`.
 pub fn preview(text: &str, tokens: usize) -> String {
-    if is_within(text, tokens) {
+    if fits(text, tokens) {
         return text.to_owned();
     }
     excerpt(text, tokens).or_else(|| head_and_tail(text, tokens)).unwrap_or_default()
-}
-
-fn is_within(text: &str, tokens: usize) -> bool {
-    // `fitting` stops early in an endless word, but grants one character whatever it costs.
-    fitting(text, tokens) == text.len() && estimate_up_to(text, tokens).is_some()
 }
 
 /// `None` where `tokens` leaves no room even for the sizes.
@@ -34,7 +29,7 @@ fn head_and_tail(text: &str, tokens: usize) -> Option<String> {
         let head = head.strip_suffix('\n').unwrap_or(head);
         let shown =
             format!("{heading}\n{head}\n[… {} cut from {place} …]\n{tail}", count(cut, "byte"));
-        match estimate_tokens(&shown).saturating_sub(tokens) {
+        match count_tokens(&shown).saturating_sub(tokens) {
             0 => return Some(shown),
             _ if room == 0 => return None,
             excess => room = room.saturating_sub(excess),
@@ -53,7 +48,7 @@ fn tail(text: &str, tokens: usize) -> &str {
     const SPARSEST: usize = 8;
     let earliest = text.len().saturating_sub(tokens.saturating_mul(SPARSEST));
     let starts: Vec<_> = (earliest..text.len()).filter(|at| text.is_char_boundary(*at)).collect();
-    let first = starts.partition_point(|at| estimate_up_to(&text[*at..], tokens).is_none());
+    let first = starts.partition_point(|at| !fits(&text[*at..], tokens));
     let tail = starts.get(first).map_or("", |at| &text[*at..]);
     tail.find('\n').filter(|end| *end < tail.len() / 2).map_or(tail, |end| &tail[end + 1..])
 }

@@ -2,11 +2,12 @@ use serde_json::Value;
 
 use crate::{
     comments::commented,
+    count_tokens,
     detail::{CUTS, Detail},
-    estimate_tokens, notation,
+    notation,
     read::read,
     text::{first_sentence, one_line, visible_json},
-    tokens::estimate_up_to,
+    tokens::count_up_to,
     types::Schema,
 };
 
@@ -22,7 +23,7 @@ pub struct Signature<'a> {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rendered {
     pub text: String,
-    /// By [`estimate_tokens`], with the line break that follows.
+    /// By [`count_tokens`], with the line break that follows.
     pub tokens: usize,
     /// Whether anything was left out.
     pub trimmed: bool,
@@ -30,7 +31,7 @@ pub struct Rendered {
 
 impl Rendered {
     pub fn new(text: String, trimmed: bool) -> Self {
-        Self { tokens: estimate_tokens(&text) + 1, text, trimmed }
+        Self { tokens: count_tokens(&text) + 1, text, trimmed }
     }
 }
 
@@ -76,7 +77,7 @@ impl<'a> Signature<'a> {
             if text == too_long {
                 return None;
             }
-            let Some(tokens) = estimate_up_to(&text, tokens.checked_sub(1)?) else {
+            let Some(tokens) = count_up_to(&text, tokens.checked_sub(1)?) else {
                 too_long = text;
                 return None;
             };

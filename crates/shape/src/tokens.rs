@@ -1,65 +1,69 @@
-//! Token counts that err on the high side.
+//! Counts of o200k tokens.
 //!
-//! The o200k tokenizer splits text into pieces, then merges the bytes of each, commonest pair
-//! first. We do the same with only its commonest tokens, so we stop merging sooner than it
-//! does and count at least as many. No formula over letters could promise that: a rare word
-//! costs several times as much as a common one of the same length.
+//! The tokenizer splits text into pieces, then merges the bytes of each, commonest pair first.
+//! `tiktoken-rs` takes 100 ms and tens of MiB to load its vocabulary, so we read it in place.
+
+use std::{cmp::Reverse, collections::BinaryHeap};
 
 use toolsift_table::{Table, include_table};
 
 use crate::pieces::pieces;
 
-/// Merging takes quadratic time, so longer pieces are cut.
-const LONGEST_PIECE: usize = 128;
-/// What a cut is charged, in case it happens to merge better than the whole.
-const CUT: usize = 2;
+pub const TOKENIZER: &str = "o200k_base";
+
+/// Merging takes many times a piece's size in memory, so longer ones are cut.
+const LONGEST_PIECE: usize = 4096;
+const LONGEST_TOKEN: usize = 128;
 
 static RANKS: Table = include_table!("ranks");
-/// The rank of bytes that are no token.
-const NO_RANK: u16 = u16::MAX;
 
-/// At least as many as the o200k tokens in `text`.
-pub fn estimate_tokens(text: &str) -> usize {
-    costs(text).sum()
+/// Exact, but for a token or so in each 4 KiB of one unbroken word or run.
+pub fn count_tokens(text: &str) -> usize {
+    parts(text).map(merged).sum()
 }
 
-/// The estimate, unless it is over `most`. Text past that point is not read.
-pub(crate) fn estimate_up_to(text: &str, most: usize) -> Option<usize> {
-    costs(text).try_fold(0, |sum, cost| Some(sum + cost).filter(|sum| *sum <= most))
+pub fn fits(text: &str, tokens: usize) -> bool {
+    text.len() <= tokens || count_up_to(text, tokens).is_some()
 }
 
-fn costs(text: &str) -> impl Iterator<Item = usize> {
-    parts(text).map(|(part, charge)| merged(part) + charge)
+/// The count, unless it is over `most`. Text past that point is not read.
+pub(crate) fn count_up_to(text: &str, most: usize) -> Option<usize> {
+    if text.len() / LONGEST_TOKEN > most {
+        return None;
+    }
+    parts(text).try_fold(0, |sum, part| Some(sum + merged(part)).filter(|sum| *sum <= most))
 }
 
-/// The runs of bytes that merge by themselves, each with what it is charged besides.
-pub(crate) fn parts(text: &str) -> impl Iterator<Item = (&[u8], usize)> {
-    pieces(text).flat_map(|piece| {
-        let parts = piece.as_bytes().chunks(LONGEST_PIECE).enumerate();
-        parts.map(|(index, part)| (part, if index > 0 { CUT } else { 0 }))
-    })
+/// The runs of bytes that merge by themselves.
+pub(crate) fn parts(text: &str) -> impl Iterator<Item = &[u8]> {
+    pieces(text).flat_map(|piece| piece.as_bytes().chunks(LONGEST_PIECE))
 }
 
-fn rank(bytes: &[u8]) -> u16 {
-    RANKS.get(bytes).and_then(|rank| rank.try_into().ok()).map_or(NO_RANK, u16::from_le_bytes)
+fn rank(bytes: &[u8]) -> Option<u32> {
+    RANKS.get(bytes)?.try_into().ok().map(u32::from_le_bytes)
 }
 
 /// How many tokens are left of `piece` when no more neighbours merge.
 pub(crate) fn merged(piece: &[u8]) -> usize {
-    if piece.len() == 1 || rank(piece) != NO_RANK {
+    if piece.len() == 1 || rank(piece).is_some() {
         return 1;
     }
-    // Where each token starts, and the rank that it would have together with the next.
-    let together = |at: usize| piece.get(at..at + 2).map_or(NO_RANK, rank);
-    let mut tokens: Vec<_> = (0..=piece.len()).map(|at| (at, together(at))).collect();
-    while let Some(at) = (0..tokens.len()).min_by_key(|at| tokens[*at].1)
-        && tokens[at].1 != NO_RANK
-    {
-        tokens.remove(at + 1);
-        for at in at.saturating_sub(1)..=at {
-            let pair = tokens.get(at + 2).map(|(end, _)| &piece[tokens[at].0..*end]);
-            tokens[at].1 = pair.map_or(NO_RANK, rank);
+    // For each place where a token starts, where the ones before and after it do.
+    let mut tokens = Vec::from_iter((0..piece.len()).map(|at| Some((at.checked_sub(1), at + 1))));
+    let pair = |start, end| Some(Reverse((rank(piece.get(start..end)?)?, start, end)));
+    let mut pairs = BinaryHeap::from_iter((0..piece.len()).filter_map(|at| pair(at, at + 2)));
+    while let Some(Reverse((_, start, end))) = pairs.pop() {
+        // Either half may have merged with its other neighbour since.
+        if let Some((before, middle)) = tokens[start]
+            && tokens.get(middle) == Some(&Some((Some(start), end)))
+        {
+            (tokens[start], tokens[middle]) = (Some((before, end)), None);
+            pairs.extend(before.and_then(|before| pair(before, end)));
+            if let Some(Some((previous, after))) = tokens.get_mut(end) {
+                *previous = Some(start);
+                pairs.extend(pair(start, *after));
+            }
         }
     }
-    tokens.len() - 1
+    tokens.iter().flatten().count()
 }

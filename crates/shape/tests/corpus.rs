@@ -6,13 +6,13 @@ use std::{env, fs, path::Path};
 
 use oracle::loses_nothing;
 use serde_json::Value;
-use toolsift_shape::{Signature, estimate_tokens};
+use toolsift_shape::{Signature, count_tokens};
 
 #[test]
 #[ignore = "needs a catalogue in $TOOLSIFT_CORPUS/servers"]
 fn real_tools_lose_nothing_and_fit_their_budgets() {
     let corpus = env::var("TOOLSIFT_CORPUS").expect("TOOLSIFT_CORPUS is not set");
-    let (mut tools, mut estimated, mut exact) = (0, 0, 0);
+    let mut tools = 0;
     for file in fs::read_dir(Path::new(&corpus).join("servers")).unwrap() {
         let server: Value =
             serde_json::from_slice(&fs::read(file.unwrap().path()).unwrap()).unwrap();
@@ -26,8 +26,8 @@ fn real_tools_lose_nothing_and_fit_their_budgets() {
             assert_eq!(&serde_json::from_str::<Value>(sent).unwrap(), schema);
 
             tools += 1;
-            estimated += estimate_tokens(&full.text);
-            exact += exact_tokens(&full.text);
+            let definition = tool.to_string();
+            assert_eq!(count_tokens(&definition), exact_tokens(&definition), "{name}");
             let trimmed = [1500, 300].map(|budget| (signature.within(budget), budget));
             let others = [(brief, 80), (full, usize::MAX), (json, usize::MAX)];
             for (form, budget) in trimmed.into_iter().chain(others) {
@@ -36,8 +36,7 @@ fn real_tools_lose_nothing_and_fit_their_budgets() {
             }
         }
     }
-    println!("{tools} full signatures: {exact} tokens, estimated at {estimated}");
-    assert!(tools > 0 && estimated * 100 <= exact * 110);
+    assert!(tools > 0);
 }
 
 fn exact_tokens(text: &str) -> usize {

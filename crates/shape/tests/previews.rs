@@ -8,7 +8,7 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 use serde_json::{Value, json};
-use toolsift_shape::{estimate_tokens, fitting, preview};
+use toolsift_shape::{count_tokens, fitting, preview};
 
 fn issues() -> impl Iterator<Item = Value> {
     (1..=300).map(|id| {
@@ -72,8 +72,8 @@ fn text_shows_its_head_and_tail() {
     ");
     assert_snapshot!(preview(&"列出所有问题。".repeat(500), 50), @"
     Text, 10500 bytes, 1 line:
-    列出所有问题。列出所有问题。列出所有问题。列出
-    [… 10395 bytes cut from line 1 …]
+    列出所有问题。列出所有问题。列出所有问题。列出所有
+    [… 10389 bytes cut from line 1 …]
     所有问题。列出所有问题。
     ");
     assert_eq!(preview("{ }\n", 50), "{ }\n");
@@ -95,14 +95,14 @@ fn extremes_are_cut_and_marked() {
     for text in &texts {
         for tokens in [50, 1400] {
             let shown = preview(text, tokens);
-            assert!(estimate_tokens(&shown) <= tokens && shown.contains('…'), "{shown}");
+            assert!(count_tokens(&shown) <= tokens && shown.contains('…'), "{shown}");
         }
     }
     assert_snapshot!(texts.map(|text| preview(&text, 50)).join("\n\n"), @r#"
     Text, 200000 bytes, 1 line:
-    aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa
-    [… 199900 bytes cut from line 1 …]
-    aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa
+    aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa
+    [… 199796 bytes cut from line 1 …]
+    aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa
 
     JSON, 400000 bytes:
     [[[[[[[[[…1 item]]]]]]]]]
@@ -117,11 +117,11 @@ fn extremes_are_cut_and_marked() {
     [2 items: "\u00e9\u00e9\u00e9\u00e9\u00e9\u00e9"…(1200000 bytes),…1 more]
 
     JSON, 800006 bytes:
-    {…1 key}
+    {"😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀"…(800000 bytes):1}
 
     Text, 400001 bytes, 1 line:
-    [1,1,1,1,1,1,1,1,
-    [… 399976 bytes cut from line 1 …]
+    [1,1,1,1,1,1,1,1,1
+    [… 399975 bytes cut from line 1 …]
     1,1,1,1,
     "#);
 }
@@ -144,17 +144,17 @@ proptest! {
     #[test]
     fn a_page_fits_and_one_more_character_would_not(text in text(), tokens in 4..120usize) {
         let end = fitting(&text, tokens);
-        prop_assert!(end > 0 && estimate_tokens(&text[..end]) <= tokens);
-        prop_assert_eq!(end == text.len(), estimate_tokens(&text) <= tokens);
+        prop_assert!(end > 0 && count_tokens(&text[..end]) <= tokens);
+        prop_assert_eq!(end == text.len(), count_tokens(&text) <= tokens);
         let longer = &text[..text.ceil_char_boundary(end + 1)];
-        prop_assert!(end == text.len() || estimate_tokens(longer) > tokens);
+        prop_assert!(end == text.len() || count_tokens(longer) > tokens);
     }
 
     #[test]
     fn previews_fit(text in text(), tokens in 50..150usize) {
         for text in [json!([{&text: [&text, &text]}]).to_string(), text] {
             let shown = preview(&text, tokens);
-            prop_assert!(estimate_tokens(&shown) <= tokens);
+            prop_assert!(count_tokens(&shown) <= tokens);
             prop_assert!(shown == text || shown.starts_with("JSON, ") || shown.contains("[… "), "{shown}");
         }
     }

@@ -10,7 +10,7 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 use serde_json::{Map, Value, json};
-use toolsift_shape::{Rendered, Signature, estimate_tokens};
+use toolsift_shape::{Rendered, Signature, count_tokens};
 
 fn tool(schema: Value) -> Value {
     json!({"description": "Does one thing well. It has a second sentence.", "inputSchema": schema})
@@ -104,7 +104,7 @@ fn nonsense() -> impl Strategy<Value = Value> {
 }
 
 fn assert_fits(form: &Rendered, budget: usize) {
-    assert_eq!(form.tokens, estimate_tokens(&form.text) + 1);
+    assert_eq!(form.tokens, count_tokens(&form.text) + 1);
     assert!(form.tokens <= budget || form.text == "t(…)", "over {budget}: {}", form.text);
     assert!(!form.text.contains(|c: char| c.is_control() && c != '\n'), "{:?}", form.text);
     // Only a hit's first line may look like the start of one.

@@ -6,7 +6,7 @@ use std::{env, fs, path::Path};
 
 use expand::{exact_tokens, expand, without_empties};
 use serde_json::Value;
-use toolsift_shape::{compact, estimate_tokens, fitting, preview};
+use toolsift_shape::{compact, count_tokens, fitting, preview};
 
 /// The name and first text of each.
 fn samples() -> Vec<(String, String)> {
@@ -48,9 +48,7 @@ fn real_results_compact_by_a_median_of_42_percent() {
 #[ignore = "needs results in $TOOLSIFT_CORPUS/../results"]
 fn previews_and_pages_of_real_results_fit_their_budgets() {
     for (name, text) in samples() {
-        let (estimate, exact) = (estimate_tokens(&text), exact_tokens(&text));
-        let excess = 100.0 * (estimate as f64 / exact as f64 - 1.0);
-        println!("{name}: {exact} tokens, estimated at {excess:.1}% more");
+        assert_eq!(count_tokens(&text), exact_tokens(&text), "{name}");
         for budget in [50, 300, 1400] {
             for shown in [&preview(&text, budget), &text[..fitting(&text, budget)]] {
                 assert!((1..=budget).contains(&exact_tokens(shown)), "{shown}");

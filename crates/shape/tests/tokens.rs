@@ -1,4 +1,4 @@
-//! The estimate against the real tokenizer.
+//! Our count against that of `tiktoken-rs`.
 
 use proptest::{
     collection::vec,
@@ -6,7 +6,7 @@ use proptest::{
     sample::select,
     test_runner::{Config, RngSeed},
 };
-use toolsift_shape::estimate_tokens;
+use toolsift_shape::{count_tokens, fits};
 
 fn exact_tokens(text: &str) -> usize {
     tiktoken_rs::o200k_base_singleton().encode_ordinary(text).len()
@@ -21,53 +21,42 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn noise_is_never_underestimated(text in prop_oneof![
+    fn any_text_is_counted_exactly(text in prop_oneof![
         text_of('\0'..='\x7f'),
         text_of("0123456789abcdef".chars()),
         text_of(('A'..='Z').chain('a'..='z').chain('0'..='9').chain(['+', '/'])),
         text_of('a'..='z'),
         text_of("  \t\r\n/-=.'sAl1".chars()),
+        // One of each class of character, and the letters of contractions.
+        text_of("aAǅʰ字\u{301}\u{93e}\u{20dd}1ⅷ½ⓐª \u{a0}\u{85}\r\n/!'sſTre".chars()),
+        text_of(('а'..='я').chain('А'..='Д').chain([' '])),
         text_of('\u{4e00}'..='\u{9fff}'),
         text_of(('\u{900}'..='\u{97f}').chain([' '])),
         text_of(('\u{1f600}'..='\u{1f64f}').chain(['\u{200d}', '\u{fe0f}'])),
         vec(any::<char>(), 0..600).prop_map(String::from_iter),
     ]) {
-        prop_assert!(estimate_tokens(&text) >= exact_tokens(&text));
+        prop_assert_eq!(count_tokens(&text), exact_tokens(&text));
     }
 }
 
 #[test]
-fn real_text_is_overestimated_by_a_bounded_share() {
-    for (text, most_percent) in [
-        (
-            "Lists the open issues of a repository, newest first. It doesn't list pull requests.\n",
-            110,
-        ),
-        (
-            "list({ // Lists files.\n path: string\n sortBy?: \"name\"|\"size\" = \"name\"\n})\n",
-            110,
-        ),
-        (r#"{"type":"object","properties":{"id":{"type":"integer","minimum":1}}}"#, 120),
-        ("https://example.com/v2/items/7f3a9c1e-52b0?cursor=eyJpZCI6NDJ9&q=a%20b ", 120),
-        ("Listet die offenen Vorgänge eines Projekts auf, die neuesten zuerst. ", 150),
-        ("Возвращает список открытых задач проекта, начиная с новых. ", 170),
-        ("列出仓库中所有未关闭的问题，最新的排在前面。", 170),
-        ("リポジトリの未解決の課題を新しい順に一覧表示します。", 170),
-        ("परियोजना के खुले मुद्दों की सूची दिखाता है। ", 170),
-    ] {
-        let text = text.repeat(30);
-        let (estimate, exact) = (estimate_tokens(&text), exact_tokens(&text));
-        assert!(
-            (exact..=exact * most_percent / 100).contains(&estimate),
-            "{estimate} for {exact}: {text}"
-        );
+fn rare_and_long_tokens_are_known() {
+    let o200k = tiktoken_rs::o200k_base_singleton();
+    for rank in (0..199_998).rev().step_by(7) {
+        let Ok(token) = o200k.decode(&[rank]) else { continue };
+        assert_eq!(count_tokens(&token), exact_tokens(&token), "{token:?}");
     }
+    let longest = (0..199_998).map(|rank| o200k.decode_bytes(&[rank]).unwrap().len()).max();
+    assert_eq!(longest, Some(128));
+    assert!(fits(&" ".repeat(128), 1) && !fits(&" ".repeat(256), 1));
 }
 
 #[test]
-fn long_runs_are_not_underestimated() {
+fn a_run_is_counted_exactly_up_to_4_kib_and_nearly_past_it() {
     for run in [" ", "\n", "-", "a", "A", "ab", "字", "😀"] {
-        let text = run.repeat(2_000);
-        assert!(estimate_tokens(&text) >= exact_tokens(&text), "{run:?}");
+        let text = run.repeat(4096 / run.len());
+        assert_eq!(count_tokens(&text), exact_tokens(&text), "{run:?}");
+        let text = text.repeat(3);
+        assert!(count_tokens(&text).abs_diff(exact_tokens(&text)) <= 6, "{run:?}");
     }
 }

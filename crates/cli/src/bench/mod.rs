@@ -8,8 +8,8 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use serde::Serialize;
 use toolsift_gateway::{Gateway, State};
-use toolsift_script::Tokenizer;
 use toolsift_search::keywords;
+use toolsift_shape::{TOKENIZER, count_tokens};
 
 use crate::tokens::Tokens;
 pub use session::Session;
@@ -86,7 +86,7 @@ impl Receipt {
         queries: Option<Vec<String>>,
         top: usize,
     ) -> Result<Self> {
-        let tokens = Tokens::of(gateway)?;
+        let tokens = Tokens::of(gateway);
         let by_server = tokens.tools.chunk_by(|(a, _), (b, _)| a.server == b.server);
         let mut servers = Vec::from_iter(by_server.map(|tools| Server {
             name: tools[0].0.server.clone(),
@@ -111,7 +111,7 @@ impl Receipt {
         let (direct, toolsift) =
             (priced(tokens.direct, None), priced(tokens.ours, Some(replies.mean)));
         Ok(Self {
-            tokenizer: Tokenizer::NAME,
+            tokenizer: TOKENIZER,
             tools: tools.len(),
             tokens: tokens.direct,
             share_of_context: tokens.direct as f64 / session.context as f64,
@@ -123,7 +123,7 @@ impl Receipt {
             from_last_listing: down.map(|server| server.name).collect(),
             search_replies: replies,
             session: session.settled(),
-            deferred: priced(tokens.count(&names), Some(tokens.direct / tools.len().max(1))),
+            deferred: priced(count_tokens(&names), Some(tokens.direct / tools.len().max(1))),
             break_even: Both::of(|caching| session.break_even(toolsift.setup, caching)),
             too_small_to_gain: toolsift.dollars.cached >= direct.dollars.cached,
             direct,
@@ -141,7 +141,7 @@ impl Replies {
             let words = |name| keywords(name).into_iter().map(|(word, _)| word);
             probed.map(|(tool, _)| Vec::from_iter(words(tool.name())).join(" ")).collect()
         });
-        let size = |query: &String| Ok(tokens.count(&gateway.answer_now(query, false)?.text));
+        let size = |query: &String| Ok(count_tokens(&gateway.answer_now(query, false)?.text));
         let sizes = queries.iter().map(size).collect::<Result<Vec<usize>>>()?;
         Ok(Self {
             queries: sizes.len(),

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use toolsift_config::Config;
 use toolsift_gateway::{CallRequest, Scope};
-use toolsift_shape::text::count;
+use toolsift_shape::{count_tokens, text::count};
 
 use super::call::as_text;
 use crate::{context::Context, model, output, tokens::Tokens};
@@ -40,11 +40,11 @@ pub async fn run(context: &Context) -> Result<ExitCode> {
     let embedded = model::download_and_embed(&gateway, context).await;
     output::say(&format!("Search is by {}", model::describe(&gateway, &embedded)));
 
-    let tokens = Tokens::of(&gateway)?;
+    let tokens = Tokens::of(&gateway);
     let mut replies = 0;
     for (query, tool, arguments) in STEPS {
         let reply = gateway.answer_now(query, false)?.text;
-        replies += tokens.count(&reply);
+        replies += count_tokens(&reply);
         output::print(&format!(
             "\n> search_tools {query:?}\n{reply}\n\n> call_tool {tool} {arguments}"
         ))?;

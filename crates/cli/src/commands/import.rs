@@ -73,7 +73,7 @@ impl Import {
         let embedded = model::download_and_embed(&gateway, context).await;
         let servers = gateway.status();
         let has_tools = servers.iter().any(|server| server.tools > 0);
-        let tokens = has_tools.then(|| Tokens::of(&gateway)).transpose()?;
+        let tokens = has_tools.then(|| Tokens::of(&gateway));
         if !self.json {
             output::print("")?;
             status::print(&gateway, &embedded, context, false)?;

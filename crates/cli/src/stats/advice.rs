@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 use toolsift_config::{Config, is_safe};
 use toolsift_gateway::{Offered, server_names};
-use toolsift_shape::estimate_tokens;
+use toolsift_shape::count_tokens;
 
 use super::tally::Tally;
 
@@ -82,7 +82,7 @@ impl Advice {
         sought.sort_by_key(|(_, usage)| Reverse(usage.sought));
         let mut pins = Vec::from_iter(config.pins.iter().map(|pin| json!(pin).to_string()));
         let worth_pinning = sought.into_iter().filter_map(|(tool, usage)| {
-            let tokens = Some(estimate_tokens(&tool.schema_text()));
+            let tokens = Some(count_tokens(&tool.schema_text()));
             let schema_tokens = tokens.filter(|tokens| *tokens <= HEAVIEST_PIN)?;
             pins.push(json!(tool.name()).to_string());
             let config = Paste {

@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde::Serialize;
 use toolsift_config::Config;
 use toolsift_gateway::{Gateway, schema_text};
-use toolsift_shape::estimate_tokens;
+use toolsift_shape::count_tokens;
 use toolsift_store::Seek;
 
 use advice::Advice;
@@ -58,7 +58,7 @@ impl Summary {
             to: tally.span.map(|(_, last)| time(last)),
             has_older_entries,
             sessions: tally.sessions,
-            up_front: estimate_tokens(&(ours + &gateway.instructions())),
+            up_front: count_tokens(&(ours + &gateway.instructions())),
             sources: ranked(tally.sources.iter().map(|(name, usage)| (*name, usage))),
             tools: ranked(tally.tools.iter().map(|(name, usage)| (name.as_str(), &usage.all))),
             advice: Advice::new(&tally, config, &gateway.offered()),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use toolsift_shape::estimate_tokens;
+use toolsift_shape::count_tokens;
 
 use crate::ToolResult;
 
@@ -52,7 +52,7 @@ impl Sample {
     fn tokens_held(&self) -> usize {
         let windows = self.windows.iter();
         if !self.is_json {
-            return windows.map(|window| estimate_tokens(window)).sum();
+            return windows.map(|window| count_tokens(window)).sum();
         }
         // A model is not charged for an image by the length of its Base64.
         let has_media = windows.clone().any(|window| window.contains(r#""mimeType""#));
@@ -61,7 +61,7 @@ impl Sample {
             let text = unwrapped(window);
             let runs = text.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
             let rest = runs.filter(is_base64).fold(text.clone(), |it, run| it.replace(run, ""));
-            estimate_tokens(&rest)
+            count_tokens(&rest)
         };
         windows.map(tokens).sum()
     }
@@ -127,8 +127,7 @@ mod tests {
         let text = String::from_iter(rows);
         let sample = Sample::result(&ToolResult::text(&text), true);
         assert!(sample.held() <= WINDOWS * (WINDOW + 8));
-        let ratio =
-            Estimator::default().tokens("t", &sample) as f64 / estimate_tokens(&text) as f64;
+        let ratio = Estimator::default().tokens("t", &sample) as f64 / count_tokens(&text) as f64;
         assert!((0.9..1.1).contains(&ratio), "{ratio}");
     }
 
@@ -140,7 +139,7 @@ mod tests {
             let escaped = String::from_iter(text.encode_utf16().map(|it| format!("\\u{it:04x}")));
             let sample = Sample { is_json: true, ..Sample::text(&escaped, true) };
             let ratio =
-                Estimator::default().tokens("t", &sample) as f64 / estimate_tokens(&text) as f64;
+                Estimator::default().tokens("t", &sample) as f64 / count_tokens(&text) as f64;
             // A window then holds few words, and cuts two of them.
             assert!((0.9..1.2).contains(&ratio), "{ratio}");
         }

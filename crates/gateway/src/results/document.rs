@@ -4,7 +4,6 @@ use std::sync::{Arc, LazyLock};
 
 use regex::{Captures, Regex};
 use serde_json::{Value, value::RawValue};
-use toolsift_script::count_tokens;
 use toolsift_shape::{fitting, preview};
 use toolsift_store::Document;
 
@@ -60,18 +59,6 @@ pub(crate) fn data(document: &Document) -> Option<String> {
 /// Its data, or else its text as a string.
 pub(crate) fn json(document: &Document) -> String {
     data(document).unwrap_or_else(|| serde_json::to_string(&document.text).unwrap_or_default())
-}
-
-pub(crate) fn fits(text: &str, tokens: usize) -> bool {
-    text.len() <= tokens || fitting(text, tokens) == text.len()
-}
-
-/// The estimate errs high, most of all beyond English, so a near miss is counted exactly.
-pub(super) async fn fits_exactly(text: &str, tokens: usize) -> bool {
-    let doubt = if text.is_ascii() { tokens / 4 } else { tokens };
-    fits(text, tokens)
-        || (fits(text, tokens + doubt)
-            && count_tokens(text.to_owned()).await.is_some_and(|count| count <= tokens))
 }
 
 /// It shows the data as jq will see it.

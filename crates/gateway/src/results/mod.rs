@@ -9,14 +9,14 @@ use dashmap::DashSet;
 use tokio::{task::spawn_blocking, time::sleep};
 use toolsift_config::ResultSettings;
 use toolsift_script::{Failure, Filter, Limits};
-use toolsift_shape::{COMPACT_LEGEND, compact, text::clip};
+use toolsift_shape::{COMPACT_LEGEND, compact, fits, text::clip};
 use toolsift_store::{Document, Results, Retention};
 
 use crate::{
     CallFailure, CallRequest, Gateway, Route, ToolResult, call::Reader, gateway::or_warn,
     snapshot::Settings, team::owned, tools::READ_RESULT,
 };
-use document::{fits, fits_exactly, glimpse};
+use document::glimpse;
 pub use read::{ReadError, ReadRequest};
 
 /// With our own words, a preview stays within 1,500 tokens.
@@ -133,7 +133,7 @@ impl Gateway {
         let (text, note) = match &contract.select {
             None => {
                 let compacted = compacted(&whole).await;
-                if compacted.is_none() && fits_exactly(&whole.text, budget).await {
+                if compacted.is_none() && fits(&whole.text, budget) {
                     return;
                 }
                 let Some(handle) = self.keep(&whole).await else { return };

@@ -1,6 +1,6 @@
 //! A reply being written within its budget of tokens.
 
-use toolsift_shape::{Rendered, estimate_tokens, text::clip};
+use toolsift_shape::{Rendered, count_tokens, text::clip};
 
 use super::{Answered, SearchReply};
 
@@ -16,7 +16,7 @@ pub(super) struct Page {
 
 /// The tokens that a line takes, with its line break.
 pub(super) fn cost(line: &str) -> usize {
-    estimate_tokens(line) + 1
+    count_tokens(line) + 1
 }
 
 /// The opening of `text` that costs at most `tokens`.

@@ -12,7 +12,7 @@ use std::{
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Filter, Limits, Tokenizer,
+    Filter, Limits,
     message::{Job, Order, Report},
 };
 
@@ -23,14 +23,8 @@ pub fn work() -> ExitCode {
     report(&Report::Done(match job {
         Job::Script { code, params } => javascript::run(&code, &params, limits),
         Job::Filter { filter, input } => apply(&filter, input),
-        Job::Count(texts) => count(&texts),
     }));
     ExitCode::SUCCESS
-}
-
-fn count(texts: &[String]) -> Result<String, String> {
-    let tokenizer = Tokenizer::load().map_err(|error| error.to_string())?;
-    Ok(serde_json::Value::from_iter(texts.iter().map(|text| tokenizer.count(text))).to_string())
 }
 
 fn apply(filter: &Filter, input: Option<String>) -> Result<String, String> {
