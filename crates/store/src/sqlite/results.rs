@@ -8,15 +8,17 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior::Immediate, pa
 use super::database::{Database, Worth};
 use crate::{Document, Results, Retention, StoreError, milliseconds, results::cutoff};
 
-/// The large columns come last, so that expiry does not read them.
-const MIGRATIONS: &[&str] = &["
-    CREATE TABLE results (
+const MIGRATIONS: &[&str] = &[
+    "CREATE TABLE results (
         handle TEXT NOT NULL UNIQUE,
         stored_at INTEGER NOT NULL,
         bytes INTEGER NOT NULL,
         text TEXT NOT NULL,
         data TEXT
-    ) STRICT;"];
+    ) STRICT;",
+    // Without it, making room reads a page of every result.
+    "CREATE INDEX sizes ON results (stored_at, bytes);",
+];
 
 /// No result is held in memory alone, where no other run would find it.
 pub(crate) struct ResultsFile {
@@ -48,7 +50,9 @@ impl Results for ResultsFile {
             return Ok(());
         }
         self.database.run(|connection| {
-            expire(connection, keep.age, keep.bytes)?;
+            let transaction = connection.transaction_with_behavior(Immediate)?;
+            expire(&transaction, keep.age, keep.bytes)?;
+            transaction.commit()?;
             let pages =
                 |kind| connection.pragma_query_value(None, kind, |row| row.get::<_, i64>(0));
             if pages("freelist_count")? > pages("page_count")? * 3 / 4 {
@@ -68,13 +72,18 @@ impl Results for ResultsFile {
     }
 }
 
-fn expire(connection: &Connection, age: Duration, room: usize) -> rusqlite::Result<usize> {
+fn expire(connection: &Connection, age: Duration, room: usize) -> rusqlite::Result<()> {
     // Otherwise the text stays in the file until its pages are used again.
     connection.pragma_update(None, "secure_delete", true)?;
-    let delete = "DELETE FROM results WHERE rowid IN (SELECT rowid FROM (
-            SELECT rowid, stored_at, sum(bytes) OVER (ORDER BY rowid DESC) AS newer FROM results
-        ) WHERE stored_at <= ? OR newer > ?)";
-    connection.execute(delete, params![cutoff(age), room as i64])
+    connection.execute("DELETE FROM results WHERE stored_at <= ?", [cutoff(age)])?;
+    let bytes = |sql| connection.query_row(sql, [], |row| row.get::<_, i64>(0));
+    let mut held = bytes("SELECT ifnull(sum(bytes), 0) FROM results")?;
+    while held > room as i64 {
+        held -= bytes(
+            "DELETE FROM results WHERE rowid = (SELECT min(rowid) FROM results) RETURNING bytes",
+        )?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]
