@@ -47,7 +47,7 @@ def profile(binaries: Path, env: dict[str, str], *arguments: str) -> list[Counte
 
 def calls_in(profile: str) -> Counter[str]:
     calls: Counter[str] = Counter()
-    for symbol, count in re.findall(r"^cfn=([\w.]+)\ncalls=(\d+)", profile, re.MULTILINE):
+    for symbol, count in re.findall(r"^cfn=([A-Za-z_][\w.]*)\ncalls=(\d+)", profile, re.MULTILINE):
         calls[symbol] += int(count)
     return calls
 
