@@ -1,5 +1,5 @@
 # From the top of the repository: docker build -f config/Dockerfile -t toolsift .
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-trixie AS build
 WORKDIR /source
 COPY . .
 RUN cargo install --locked --path . --root /built --no-track
@@ -11,7 +11,7 @@ RUN touch /built/config.toml \
     && test -f /built/model/onnx/model_quantized.onnx \
     && chmod -R a+rX /built/model
 
-FROM debian:bookworm-slim
+FROM debian:trixie-slim
 # curl is for health checks. tini reaps the processes that servers leave behind.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates curl tini \

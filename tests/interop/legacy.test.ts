@@ -15,10 +15,9 @@ type Arguments = Record<string, unknown>;
 type Call = { query: string; tool: string; arguments: Arguments; shows: string };
 type Server = { url: string } | { command: string; args: string[]; env?: Record<string, string> };
 
-// This file runs from dist/.
-const config = join(import.meta.dirname, "../servers.json");
+const config = join(import.meta.dirname, "servers.json");
 const calls: Record<string, Call[]> = JSON.parse(
-  readFileSync(join(import.meta.dirname, "../calls.json"), "utf8"),
+  readFileSync(join(import.meta.dirname, "calls.json"), "utf8"),
 );
 
 /** Each connection keeps its own state, so that one's writes cannot answer another's reads. */
@@ -113,7 +112,7 @@ test("the policy asks the user, and guards the read-only route", async (t) => {
     return questions.length === 1 ? { action: "decline" } : { action: "accept", content: {} };
   });
   t.after(() => client.close());
-  const args = ["serve", "--config", join(import.meta.dirname, "../guarded.toml")];
+  const args = ["serve", "--config", join(import.meta.dirname, "guarded.toml")];
   await client.connect(new StdioClientTransport({ command: env.TOOLSIFT_BIN ?? "", args, env }));
 
   const path = `${env.STATE}/note.txt`;

@@ -14,7 +14,7 @@ pub(crate) fn parse(source: &Source) -> Result<Vec<(String, String)>, Mistake> {
         if !line.starts_with('#') {
             let mistake = |cause| source.mistake(at, cause, "write one NAME=value a line");
             let (name, value) = line.split_once('=').ok_or_else(|| mistake("there is no `=`"))?;
-            let name = name.strip_prefix("export ").unwrap_or(name).trim();
+            let name = name.trim_prefix("export ").trim();
             if name.is_empty() || name.contains(char::is_whitespace) {
                 return Err(mistake("this is not a variable's name"));
             }

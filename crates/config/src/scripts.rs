@@ -184,15 +184,13 @@ fn schema(kind: &str) -> Option<Value> {
         _ if let Some(item) = kind.strip_suffix("[]") => {
             json!({ "type": "array", "items": schema(item)? })
         }
-        _ if let Some(item) = kind.strip_prefix("Array<").and_then(|it| it.strip_suffix('>')) => {
+        _ if let Some(item) = kind.strip_circumfix("Array<", '>') => {
             json!({ "type": "array", "items": schema(item)? })
         }
         _ if kind.starts_with("Record<") || kind.starts_with("Object<") => {
             json!({ "type": "object" })
         }
-        _ if let Some(inner) = kind.strip_prefix('(').and_then(|it| it.strip_suffix(')')) => {
-            schema(inner)?
-        }
+        _ if let Some(inner) = kind.strip_circumfix('(', ')') => schema(inner)?,
         _ if let Some(choices) = kind.split('|').map(literal).collect::<Option<Vec<_>>>() => {
             json!({ "enum": choices })
         }
@@ -201,6 +199,6 @@ fn schema(kind: &str) -> Option<Value> {
 }
 
 fn literal(text: &str) -> Option<Value> {
-    let quoted = text.trim().strip_prefix('\'').and_then(|text| text.strip_suffix('\''));
+    let quoted = text.trim().strip_circumfix('\'', '\'');
     quoted.map(Value::from).or_else(|| serde_json::from_str(text).ok())
 }

@@ -119,7 +119,7 @@ impl<'a> Expander<'a> {
             )
             .ok()
         });
-        let name = name.strip_prefix("env:").unwrap_or(name);
+        let name = name.trim_prefix("env:");
         let in_file = self.from_files.iter().rfind(|(known, _)| known == name);
         let value = in_file.map(|(_, value)| value.as_str()).or_else(|| self.environment.get(name));
         match (file.as_ref().map(|file| file.text.trim()).or(value), default) {

@@ -47,7 +47,7 @@ pub fn prose(text: &str) {
     assert!(!printable(text).contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t')));
     for bytes in [0, 1, text.len() / 3, text.len().saturating_sub(1)] {
         let clipped = clip(text, bytes);
-        let kept = clipped.strip_suffix('…').unwrap_or(&clipped);
+        let kept = clipped.trim_suffix('…');
         assert!(text.starts_with(kept) && kept.len() <= bytes);
     }
     let json = visible_json(&Value::from(text).to_string());

@@ -1,6 +1,6 @@
 //! Connections: their limits, and closing them without losing a request.
 
-use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use axum::{
     body::Body,
@@ -95,7 +95,7 @@ impl Connections {
                     let close = HeaderValue::from_static("close");
                     response.headers_mut().insert(header::CONNECTION, close);
                 }
-                Ok::<_, Infallible>(response)
+                Ok::<_, !>(response)
             })
         });
         let mut http = http1::Builder::new();

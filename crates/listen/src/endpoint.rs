@@ -196,7 +196,7 @@ impl<S: ServerHandler> Endpoint<S> {
 fn must_accept(headers: &HeaderMap, media_type: &str) -> Result<(), Refusal> {
     let refusal =
         || Refusal::new(StatusCode::NOT_ACCEPTABLE, format!("Accept must list {media_type}"));
-    names_media_type(headers, header::ACCEPT, media_type).then_some(()).ok_or_else(refusal)
+    names_media_type(headers, header::ACCEPT, media_type).ok_or_else(refusal)
 }
 
 async fn read(body: Body) -> Result<String, Refusal> {

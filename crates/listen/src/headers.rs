@@ -131,7 +131,7 @@ fn check(headers: &HeaderMap, name: &str, value: &Value) -> Result<(), ErrorData
         }),
         (sent, expected) => sent.is_none() && expected.is_none(),
     };
-    agrees.then_some(()).ok_or_else(|| mismatch(format!("{name} must be the value in the body")))
+    agrees.ok_or_else(|| mismatch(format!("{name} must be the value in the body")))
 }
 
 /// 42.0 is 42.

@@ -94,7 +94,7 @@ impl Script<'_> {
                 report = worker.report() => match report? {
                     Report::Request(id, request) => {
                         let spend = |left: usize| left.checked_sub(1);
-                        self.requests_left.fetch_update(Relaxed, Relaxed, spend).or(Err(Failure::Calls))?;
+                        self.requests_left.try_update(Relaxed, Relaxed, spend).or(Err(Failure::Calls))?;
                         queued.push_back((id, request));
                     }
                     Report::Sleep { id, milliseconds } => {

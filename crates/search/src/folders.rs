@@ -11,7 +11,7 @@ use std::{
 use crate::Vectors;
 
 /// Change it with anything that alters an index or its vectors, other than the data files.
-const FORMAT: &str = "v3";
+const FORMAT: &str = "v4";
 /// Each config has its own index, and so has each state that a cold start passes through. Beside
 /// an index, each build and each policy has its own files.
 const KEPT: usize = 16;

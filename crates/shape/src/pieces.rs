@@ -27,7 +27,7 @@ pub(crate) fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
 /// Capitals, then small letters, with the space or mark before and a contraction after.
 fn word(text: &str) -> Option<usize> {
     let leads = |c: char| class(c) == Other && !matches!(c, '\r' | '\n');
-    let letters = text.strip_prefix(leads).unwrap_or(text);
+    let letters = text.trim_prefix(leads);
     let capitals = run(letters, |c| matches!(class(c), Capital | Caseless | Accent));
     let small = run(&letters[capitals..], |c| matches!(class(c), Small | Caseless | Accent));
     // A letter without case counts as small where no small one follows.

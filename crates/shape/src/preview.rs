@@ -26,7 +26,7 @@ fn head_and_tail(text: &str, tokens: usize) -> Option<String> {
             + usize::from(!tail.is_empty() && !before_tail.ends_with('\n'));
         let place =
             if first < last { format!("lines {first}-{last}") } else { format!("line {first}") };
-        let head = head.strip_suffix('\n').unwrap_or(head);
+        let head = head.trim_suffix('\n');
         let shown =
             format!("{heading}\n{head}\n[… {} cut from {place} …]\n{tail}", count(cut, "byte"));
         match count_tokens(&shown).saturating_sub(tokens) {

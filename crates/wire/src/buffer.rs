@@ -14,9 +14,3 @@ pub fn make_room(buffer: &mut Vec<u8>, more: usize) {
         buffer.reserve_exact(room - buffer.len());
     }
 }
-
-/// Valid text is not copied.
-pub fn lossy(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
-}

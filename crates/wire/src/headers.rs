@@ -55,5 +55,5 @@ pub fn decode_header(header: &str) -> Option<String> {
 }
 
 fn encoded(header: &str) -> Option<&str> {
-    header.strip_prefix(BASE64_HEADER_PREFIX)?.strip_suffix(BASE64_HEADER_SUFFIX)
+    header.strip_circumfix(BASE64_HEADER_PREFIX, BASE64_HEADER_SUFFIX)
 }

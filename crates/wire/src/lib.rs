@@ -18,7 +18,7 @@ mod side;
 mod stdio;
 pub mod trace;
 
-pub use buffer::{lossy, make_room};
+pub use buffer::make_room;
 pub use decode::{Decoded, Malformed, Results, UNREADABLE, decode};
 pub use era::{Era, MODERN};
 pub use lines::LineTransport;

@@ -7,8 +7,7 @@ use rmcp::{
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
 
 use crate::{
-    MAX_MESSAGE_BYTES, Malformed, Results, Side, buffer::SMALL, lossy, make_room,
-    sender::LineSender,
+    MAX_MESSAGE_BYTES, Malformed, Results, Side, buffer::SMALL, make_room, sender::LineSender,
 };
 
 /// How much of each end of an oversized line is kept, to find its id.
@@ -59,7 +58,7 @@ where
                 self.line.drain(KEPT_END..self.line.len() - KEPT_END);
             }
         }
-        let line = lossy(std::mem::take(&mut self.line));
+        let line = String::from_utf8_lossy_owned(std::mem::take(&mut self.line));
         if std::mem::take(&mut self.oversized) {
             return Some(Err(Malformed::new(&line, crate::too_large())));
         }

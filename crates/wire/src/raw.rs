@@ -1,4 +1,4 @@
-use std::{fmt, mem::take, ops::Range};
+use std::{fmt, mem::take, range::Range};
 
 use rmcp::model::{CustomResult, ServerResult};
 use serde::{
@@ -109,10 +109,11 @@ pub(crate) fn carried(result: &ServerResult) -> Option<&[Value]> {
 impl Members<'_> {
     /// `text` is what they were read from.
     pub fn cut(mut self, text: &str) -> Cutting {
-        let largest = largest(&self.0).map(|position| {
-            let member = take(&mut self.0[position].1);
-            let start = member.as_ptr().addr() - text.as_ptr().addr();
-            (position, start..start + member.len())
+        let largest = largest(&self.0).and_then(|position| {
+            let member = &mut self.0[position].1;
+            let place = text.substr_range(member)?;
+            *member = "";
+            Some((position, place))
         });
         Cutting { object: self.into(), largest }
     }

@@ -134,7 +134,7 @@ fn open_browser(page: &str, config: &Config) -> std::io::Result<()> {
         }
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().is_ok()
     });
-    is_open.then_some(()).ok_or(std::io::ErrorKind::NotFound.into())
+    is_open.ok_or(std::io::ErrorKind::NotFound.into())
 }
 
 fn pasted_lines() -> mpsc::Receiver<String> {

@@ -137,7 +137,7 @@ impl Limits {
 
     fn cursor(&mut self, root: Node) -> Result<(), Mistake> {
         for written in texts(root, &["permissions", "deny"])? {
-            if let Some(pattern) = written.strip_prefix("Mcp(").and_then(|p| p.strip_suffix(')')) {
+            if let Some(pattern) = written.strip_circumfix("Mcp(", ')') {
                 let tools = if pattern.contains(':') { "" } else { ":*" };
                 self.add(Rule::new("{}:", pattern.replace('?', "*") + tools, Some(Effect::Deny)));
             }

@@ -93,7 +93,7 @@ impl Translator<'_> {
         let ours = match (self.syntax, after_name(written, ":")) {
             (Literal, _) => return None,
             (Braces | Shell, _) => {
-                let written = written.strip_prefix("env:").unwrap_or(written);
+                let written = written.trim_prefix("env:");
                 match after_name(written, ":-") {
                     None if is_name(written) => written.to_owned(),
                     Some((name, default)) if is_name(name) => {

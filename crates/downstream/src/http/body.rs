@@ -8,7 +8,7 @@ use reqwest::Response;
 use rmcp::model::{ClientRequest, GetExtensions, JsonRpcRequest, RequestId, ServerJsonRpcMessage};
 use sse_stream::Sse;
 use toolsift_wire::{
-    Decoded, MAX_MESSAGE_BYTES, Malformed, Relayed, Results, decode, lossy, make_room, too_large,
+    Decoded, MAX_MESSAGE_BYTES, Malformed, Relayed, Results, decode, make_room, too_large,
 };
 
 use super::{Bypass, HttpError, event_reader::EventReader};
@@ -24,7 +24,7 @@ pub(super) async fn whole(mut response: Response) -> Result<String, HttpError> {
             return Err(HttpError::Unreadable(too_large()));
         }
     }
-    Ok(lossy(bytes))
+    Ok(String::from_utf8_lossy_owned(bytes))
 }
 
 /// As much of an error's body as can explain it.
@@ -35,7 +35,7 @@ pub(super) async fn opening(mut response: Response) -> String {
     {
         bytes.extend_from_slice(&chunk);
     }
-    lossy(bytes)
+    String::from_utf8_lossy_owned(bytes)
 }
 
 /// Whatever is in the response to `request` is about it. An error under another id would reach

@@ -4,7 +4,7 @@
 //! UTF-8, where the official clients read on.
 
 use sse_stream::Sse;
-use toolsift_wire::{lossy, make_room};
+use toolsift_wire::make_room;
 
 #[derive(Default)]
 pub(super) struct EventReader {
@@ -48,14 +48,14 @@ impl EventReader {
     }
 
     fn end_line(&mut self) -> Option<Sse> {
-        let mut text = lossy(std::mem::take(&mut self.line));
+        let mut text = String::from_utf8_lossy_owned(std::mem::take(&mut self.line));
         let is_first = !std::mem::replace(&mut self.is_past_first_line, true);
         let line = text.strip_prefix('\u{feff}').filter(|_| is_first).unwrap_or(&text);
         if line.is_empty() {
             return Some(std::mem::take(&mut self.event)).filter(|event| *event != Sse::default());
         }
         let (field, value) = line.split_once(':').unwrap_or((line, ""));
-        let value = value.strip_prefix(' ').unwrap_or(value);
+        let value = value.trim_prefix(' ');
         let Sse { event, data, id, retry } = &mut self.event;
         match (field, data.as_mut()) {
             ("data", Some(data)) => data.extend(["\n", value]),

@@ -80,7 +80,7 @@ fn note_bytes(result: &ToolResult) -> usize {
 /// The text in any part of the JSON of a result's blocks, as nearly as a part can tell.
 pub(super) fn unwrapped(json: &str) -> String {
     let json = match json.strip_prefix(r#"[{"type":"text","text":""#) {
-        Some(text) => text.strip_suffix(r#""}]"#).unwrap_or(text),
+        Some(text) => text.trim_suffix(r#""}]"#),
         None => json,
     };
     let (mut text, mut rest) = (String::with_capacity(json.len()), json);

@@ -156,7 +156,7 @@ impl Gateway {
         };
         let chosen: HashSet<_> = changes.iter().map(|change| change.own_name.as_deref()).collect();
         let is_stored = self.reviewer.approve(&server.key, (listing, &server.review), &chosen)?;
-        is_stored.then_some(()).ok_or_else(|| ApproveError::Overtaken(server.name.clone()))
+        is_stored.ok_or_else(|| ApproveError::Overtaken(server.name.clone()))
     }
 
     /// Takes on what was approved elsewhere. While nothing waits for that, it reads nothing.

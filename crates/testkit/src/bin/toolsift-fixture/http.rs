@@ -1,5 +1,4 @@
 use std::{
-    convert::Infallible,
     io::{self, Write},
     sync::{Arc, atomic::Ordering::Relaxed},
 };
@@ -107,8 +106,8 @@ async fn reply(State(fixture): State<Arc<Fixture>>, headers: HeaderMap, body: St
     if !is_request {
         StatusCode::ACCEPTED.into_response()
     } else if streams {
-        let events = lines
-            .map(|line| Ok::<_, Infallible>(format!("event: message\r\ndata: {line}\r\n\r\n")));
+        let events =
+            lines.map(|line| Ok::<_, !>(format!("event: message\r\ndata: {line}\r\n\r\n")));
         (head("text/event-stream"), Body::from_stream(events)).into_response()
     } else {
         let last = lines.collect::<Vec<String>>().await.pop();

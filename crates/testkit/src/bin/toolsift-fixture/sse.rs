@@ -1,9 +1,6 @@
 //! HTTP+SSE: a stream for each client, and an endpoint for its messages.
 
-use std::{
-    convert::Infallible,
-    sync::{Arc, Mutex, PoisonError, atomic::Ordering::Relaxed},
-};
+use std::sync::{Arc, Mutex, PoisonError, atomic::Ordering::Relaxed};
 
 use axum::{
     Extension, Router,
@@ -37,7 +34,7 @@ async fn open(
     let (sender, events) = mpsc::unbounded();
     let _ = sender.unbounded_send(format!(": hello\n\nevent: endpoint\ndata: {endpoint}\n\n"));
     streams.push(sender);
-    let body = Body::from_stream(events.map(Ok::<_, Infallible>));
+    let body = Body::from_stream(events.map(Ok::<_, !>));
     ([("content-type", "text/event-stream")], body).into_response()
 }
 
