@@ -1,5 +1,6 @@
 use std::io;
 
+use bstr::ByteVec;
 use rmcp::{
     service::{RxJsonRpcMessage, TxJsonRpcMessage},
     transport::Transport,
@@ -58,7 +59,7 @@ where
                 self.line.drain(KEPT_END..self.line.len() - KEPT_END);
             }
         }
-        let line = String::from_utf8_lossy_owned(std::mem::take(&mut self.line));
+        let line = std::mem::take(&mut self.line).into_string_lossy();
         if std::mem::take(&mut self.oversized) {
             return Some(Err(Malformed::new(&line, crate::too_large())));
         }

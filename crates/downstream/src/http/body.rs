@@ -1,5 +1,6 @@
 //! Response bodies, read within a bound.
 
+use bstr::ByteVec;
 use futures::{
     StreamExt,
     stream::{self, BoxStream},
@@ -24,7 +25,7 @@ pub(super) async fn whole(mut response: Response) -> Result<String, HttpError> {
             return Err(HttpError::Unreadable(too_large()));
         }
     }
-    Ok(String::from_utf8_lossy_owned(bytes))
+    Ok(bytes.into_string_lossy())
 }
 
 /// As much of an error's body as can explain it.
@@ -35,7 +36,7 @@ pub(super) async fn opening(mut response: Response) -> String {
     {
         bytes.extend_from_slice(&chunk);
     }
-    String::from_utf8_lossy_owned(bytes)
+    bytes.into_string_lossy()
 }
 
 /// Whatever is in the response to `request` is about it. An error under another id would reach

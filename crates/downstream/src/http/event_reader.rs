@@ -3,6 +3,7 @@
 //! `sse-stream` ends the stream at an unknown or repeated field, and at a byte that is not
 //! UTF-8, where the official clients read on.
 
+use bstr::ByteVec;
 use sse_stream::Sse;
 use toolsift_wire::make_room;
 
@@ -48,7 +49,7 @@ impl EventReader {
     }
 
     fn end_line(&mut self) -> Option<Sse> {
-        let mut text = String::from_utf8_lossy_owned(std::mem::take(&mut self.line));
+        let mut text = std::mem::take(&mut self.line).into_string_lossy();
         let is_first = !std::mem::replace(&mut self.is_past_first_line, true);
         let line = text.strip_prefix('\u{feff}').filter(|_| is_first).unwrap_or(&text);
         if line.is_empty() {
